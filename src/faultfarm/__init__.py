@@ -1,0 +1,1 @@
+"""A cross-architecture test farm for the Linux page-fault path."""

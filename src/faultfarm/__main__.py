@@ -1,0 +1,3 @@
+from faultfarm.cli import main
+
+main()

@@ -1,0 +1,97 @@
+"""The architectures. A new one is an entry here and kernel/config/arch-NAME.config."""
+
+from dataclasses import dataclass
+
+from faultfarm.errors import InputError
+
+
+@dataclass(frozen=True)
+class Unwinding:
+    """How to walk a stack from outside, given QEMU's register dump."""
+
+    pc: str
+    frame: str  # points at the caller's frame pointer
+    return_offset: int  # from the frame pointer to a return address
+    link: str | None = None  # the return address of a leaf function
+    stale_frames: int = 0  # innermost frames whose return slot is a callee's to fill
+
+
+@dataclass(frozen=True)
+class Arch:
+    name: str
+    aliases: tuple[str, ...]
+    triplet: str
+    debian: str
+    kbuild: str  # ARCH=
+    folder: str  # under arch/
+    image: str  # in the build tree; its last part is the make target
+    qemu: str
+    qemu_package: str
+    machine: str
+    emulated_cpu: str
+    console: str  # boot arguments
+    unwinding: Unwinding
+
+    def tool(self, name: str) -> str:
+        return f"{self.triplet}-{name}"
+
+
+ARCHES = {
+    arch.name: arch
+    for arch in (
+        Arch(
+            name="x86_64",
+            aliases=("amd64", "x86-64"),
+            triplet="x86_64-linux-gnu",
+            debian="amd64",
+            kbuild="x86_64",
+            folder="x86",
+            image="arch/x86/boot/bzImage",
+            qemu="qemu-system-x86_64",
+            qemu_package="qemu-system-x86",
+            machine="q35",
+            emulated_cpu="qemu64",
+            # A busy host can delay the timer enough to fail the boot-time check.
+            console="console=ttyS0 earlyprintk=ttyS0 no_timer_check",
+            unwinding=Unwinding(pc="RIP", frame="RBP", return_offset=8),
+        ),
+        Arch(
+            name="arm64",
+            aliases=("aarch64",),
+            triplet="aarch64-linux-gnu",
+            debian="arm64",
+            kbuild="arm64",
+            folder="arm64",
+            image="arch/arm64/boot/Image",
+            qemu="qemu-system-aarch64",
+            qemu_package="qemu-system-arm",
+            machine="virt,gic-version=max",
+            emulated_cpu="cortex-a72",
+            console="console=ttyAMA0 earlycon",
+            unwinding=Unwinding(pc="PC", frame="X29", return_offset=8, link="X30"),
+        ),
+        Arch(
+            name="ppc64le",
+            aliases=("ppc64el",),
+            triplet="powerpc64le-linux-gnu",
+            debian="ppc64el",
+            kbuild="powerpc",
+            folder="powerpc",
+            image="vmlinux",
+            qemu="qemu-system-ppc64",
+            qemu_package="qemu-system-ppc",
+            machine="pseries,x-vof=on",
+            emulated_cpu="power9",
+            console="console=hvc0",
+            unwinding=Unwinding("NIP", "GPR01", return_offset=16, link="LR", stale_frames=1),
+        ),
+    )
+}
+
+
+def find_arch(name: str) -> Arch:
+    wanted = name.strip().lower()
+    for arch in ARCHES.values():
+        if wanted == arch.name or wanted in arch.aliases:
+            return arch
+    raise InputError(f"unknown architecture {name!r}; choose from {', '.join(ARCHES)}")

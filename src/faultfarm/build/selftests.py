@@ -1,0 +1,129 @@
+"""Cross-build one collection of the kernel's own selftests from the tree under test."""
+
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from faultfarm import debian, host, process
+from faultfarm.arch import Arch
+from faultfarm.build import toolchain
+from faultfarm.build.diagnose import diagnose
+from faultfarm.build.workspace import build_tree
+from faultfarm.cache import cached, digest, scratch
+from faultfarm.errors import FarmError, InputError
+from faultfarm.progress import Progress
+from faultfarm.source.prepare import Source
+from faultfarm.source.store import Store
+
+_LIBRARIES = ("libnuma-dev", "libcap-dev", "liburing-dev")
+_FORMER_NAMES = {"mm": "vm"}  # until Linux 6.3
+_LIST_TARGETS = (
+    "faultfarm-list:\n"
+    "\t@echo tests: $(notdir $(TEST_GEN_PROGS) $(TEST_CUSTOM_PROGS) $(TEST_PROGS))\n"
+    "\t@echo generated: $(notdir $(TEST_GEN_FILES))\n"
+    "\t@echo others: $(TEST_GEN_PROGS_EXTENDED) $(TEST_PROGS_EXTENDED) $(TEST_FILES)\n"
+)
+
+
+@dataclass(frozen=True)
+class Selftests:
+    collection: str
+    folder: Path  # its contents go to the guest
+    tests: list[str]  # what kselftest's own runner would start
+    generated: list[str]  # further programs, which the collection's scripts would start
+    errors: dict[str, str]  # why a program did not build
+    log: Path
+
+
+def collection_path(source: Source, collection: str) -> str:
+    for name in (collection, _FORMER_NAMES.get(collection, collection)):
+        path = f"tools/testing/selftests/{name}"
+        if Store().listing(source.tree, [f"{path}/Makefile"]):
+            return path
+    raise InputError(f"this kernel has no selftest collection {collection!r}")
+
+
+def build_selftests(source: Source, collection: str, arch: Arch, progress: Progress) -> Selftests:
+    path = collection_path(source, collection)
+    # The build sees these and nothing else, so a change elsewhere cannot make it stale.
+    visible = Store().listing(
+        source.tree, ["tools", "scripts", "include/uapi", "mm/gup_test.h", "Makefile"]
+    )
+    header_inputs = Store().listing(
+        source.tree,
+        [f"arch/{arch.folder}/{part}" for part in ("include/uapi", "entry/syscalls", "tools")]
+        + [f"arch/{arch.folder}/kernel/syscalls"],
+    )
+
+    def fill(entry: Path) -> None:
+        libraries = debian.unpacked(arch.debian, _LIBRARIES)
+        with scratch() as top:
+            with build_tree(source, arch, "headers") as tree:
+                progress.doing(arch.name, f"building the {collection} selftests")
+                tree.make("headers")
+                shutil.copytree(tree.path / "usr/include", top / "usr/include")
+            with host.reserve(host.cores()):
+                Store().export(source.tree, list(visible), top)
+                _build(top, top / path, _compiler(arch, libraries, top), arch, entry)
+
+    key = digest(
+        path, arch.name, visible, header_inputs, toolchain.fingerprint(arch), Path(__file__)
+    )
+    entry = cached("selftests", key, fill)
+    listed = json.loads((entry / "programs.json").read_text())
+    return Selftests(collection, entry / "files", **listed, log=entry / "build.log")
+
+
+def _compiler(arch: Arch, libraries: Path, top: Path) -> Path:
+    """A wrapper, because many of the Makefiles overwrite CFLAGS and LDFLAGS."""
+    search = top / "libraries"
+    search.mkdir()
+    for name in ("numa", "cap", "uring"):
+        shutil.copy(next(libraries.rglob(f"lib{name}.a")), search)
+    wrapper = top / "cc"
+    wrapper.write_text(
+        f'#!/bin/sh\nexec {arch.tool("gcc")} "$@" -static -s -L{search} '
+        f"-idirafter {libraries}/usr/include\n"
+    )
+    wrapper.chmod(0o755)
+    return wrapper
+
+
+def _build(top: Path, folder: Path, compiler: Path, arch: Arch, entry: Path) -> None:
+    make: list[str | Path] = [
+        "make",
+        "-C",
+        folder,
+        f"ARCH={arch.kbuild}",
+        f"CROSS_COMPILE={arch.tool('')}",
+        f"CC={compiler}",
+        f"MACHINE={arch.name.removesuffix('le')}",  # as Linux 6.1 spells ARCH here
+        f"KHDR_INCLUDES=-isystem {top}/usr/include",
+    ]
+    done = process.attempt([*make, "-k", "-Otarget", f"-j{host.cores()}"], stderr=subprocess.STDOUT)
+    log = done.stdout.decode(errors="replace").replace(f"{top}/", "")
+    if done.returncode and isinstance(trouble := diagnose(log, top), FarmError):
+        raise trouble
+    (top / "list.mk").write_text(_LIST_TARGETS)
+    output = process.run([*make, "-s", "-f", "Makefile", "-f", top / "list.mk", "faultfarm-list"])
+    names = {
+        kind: words.split()
+        for kind, words in re.findall(r"^(tests|generated|others):(.*)", output, re.MULTILINE)
+    }
+    programs = names["tests"] + names["generated"]
+    (entry / "files").mkdir()
+    for name in programs + names.pop("others"):
+        if (folder / name).is_file():
+            shutil.copy(folder / name, entry / "files")
+    errors = {name: _why_not(name, log, top) for name in programs if not (folder / name).exists()}
+    (entry / "programs.json").write_text(json.dumps({**names, "errors": errors}))
+    (entry / "build.log").write_text(log)
+
+
+def _why_not(program: str, log: str, top: Path) -> str:
+    """The first error after the command that was to build the program."""
+    start = re.search(rf"^ *CC +{re.escape(program)}$|-o \S*/{re.escape(program)}\b", log, re.M)
+    return str(diagnose(log[start.end() if start else 0 :], top)).splitlines()[0]

@@ -1,0 +1,81 @@
+"""Folders keyed by content. An entry is either whole or absent."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from faultfarm.locks import locked, try_lock
+from faultfarm.paths import cache_dir
+
+
+def digest(*parts: object) -> str:
+    """A key for values with a faithful repr. A Path stands for its contents."""
+    summary = hashlib.sha256()
+    for part in parts:
+        summary.update(repr(_contents(part) if isinstance(part, Path) else part).encode())
+    return summary.hexdigest()[:24]
+
+
+def _contents(path: Path) -> object:
+    if path.is_dir():
+        return [(child.name, _contents(child)) for child in sorted(path.iterdir())]
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def identity(path: Path) -> tuple[object, ...]:
+    """Stands in for the contents of a file too large to read on every run."""
+    status = path.stat()
+    return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def cached(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
+    """The entry's folder, after `fill` has written it if it was absent."""
+    entry = cache_dir(kind) / key
+    if not entry.exists():
+        with locked(cache_dir("locks") / f"{kind}-{key}"), scratch() as draft:
+            if not entry.exists():
+                fill(draft)
+                publish(draft, entry)
+    return entry
+
+
+def publish(draft: Path, destination: Path) -> None:
+    """Rename a finished folder into place, with its files safe from a power cut."""
+    for path in draft.rglob("*"):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+    draft.rename(destination)
+
+
+@contextmanager
+def scratch(parent: Path | None = None) -> Iterator[Path]:
+    """An empty folder for the block. What killed processes left here is removed too."""
+    parent = parent or cache_dir("scratch")
+    with locked(parent / "lock"):
+        for other in parent.glob("tmp*"):
+            _remove_if_abandoned(other)
+        holder = Path(tempfile.mkdtemp(dir=parent))
+        lock = try_lock(holder / "lock")
+    assert lock
+    with lock:
+        try:
+            (holder / "work").mkdir()
+            yield holder / "work"
+        finally:
+            shutil.rmtree(holder, ignore_errors=True)
+
+
+def _remove_if_abandoned(holder: Path) -> None:
+    try:
+        lock = try_lock(holder / "lock")
+    except (FileNotFoundError, PermissionError):
+        return  # just removed by its owner, or another user's
+    if lock:
+        with lock:
+            shutil.rmtree(holder, ignore_errors=True)

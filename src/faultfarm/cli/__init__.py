@@ -1,0 +1,63 @@
+"""The command line. Commands import what they need when they run, to keep start-up quick."""
+
+import errno
+import json
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from faultfarm.cli import browse, doctor, runs
+from faultfarm.errors import FarmError, FaultfarmError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="faultfarm")
+def faultfarm() -> None:
+    """Build a kernel for x86_64, arm64 and ppc64le, boot it, and test its page-fault path.
+
+    \b
+    Exit status: 0 the kernel passed     1 the kernel is at fault
+                 2 bad usage or input    3 no verdict
+    """
+
+
+for _command in (*runs.COMMANDS, *browse.COMMANDS, doctor.doctor):
+    faultfarm.add_command(_command)
+
+
+def main() -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(faultfarm(prog_name="faultfarm", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        _leave(error.format_message(), 2)
+    except (click.Abort, KeyboardInterrupt):
+        _complain(FarmError("interrupted"))
+    except FaultfarmError as error:
+        _complain(error)
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        _complain(FarmError(f"the disk is full: {error}" if is_full else str(error)))
+    except Exception:
+        # Python's own status for this is 1, which here would blame the kernel.
+        sys.excepthook(*sys.exc_info())
+        _complain(FarmError("this is a bug in faultfarm"))
+
+
+def _complain(error: FaultfarmError) -> NoReturn:
+    from faultfarm.report.common import harmless
+
+    click.echo(f"faultfarm: {harmless(str(error))}", err=True)
+    _leave(str(error), error.exit_status)
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    if "--json" in sys.argv:
+        os.write(1, json.dumps({"verdict": "error", "error": message}).encode() + b"\n")
+    sys.exit(status)

@@ -1,0 +1,34 @@
+"""`faultfarm doctor`."""
+
+from pathlib import Path
+
+import click
+
+from faultfarm.cli import options
+from faultfarm.cli.output import print_json
+from faultfarm.errors import FarmError
+
+
+@click.command()
+@options.arch
+@options.always
+def doctor(arches: tuple[str, ...], results: Path, as_json: bool) -> int:
+    """Check that this machine has what a run needs, and say how to get the rest."""
+    from dataclasses import asdict
+
+    from faultfarm.arch import ARCHES
+    from faultfarm.requirements import check_host
+
+    checks = check_host([ARCHES[name] for name in options.arch_names(arches) or ARCHES], results)
+    packages = sorted({check.package for check in checks if check.package and not check.ok})
+    is_ready = all(check.ok for check in checks)
+    if as_json:
+        print_json({"ok": is_ready, "install": packages, "checks": list(map(asdict, checks))})
+    else:
+        for check in checks:
+            click.echo(
+                f"{'ok' if check.ok else 'MISSING':8} {check.name:32} {check.detail}".rstrip()
+            )
+        if packages:
+            click.echo(f"\nsudo apt-get install --no-install-recommends {' '.join(packages)}")
+    return 0 if is_ready else FarmError.exit_status

@@ -1,0 +1,171 @@
+"""The groups of options that several commands share."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from faultfarm.arch import ARCHES, find_arch
+from faultfarm.errors import InputError
+
+if TYPE_CHECKING:
+    from faultfarm.request import KernelRequest, Request
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _group(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _mib(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(?:([MG])i?B?)?\s*", text, re.IGNORECASE)
+    if not match:
+        raise click.BadParameter(f"{text!r} is not like 2048 (MiB) or 2G")
+    return int(match[1]) * (1024 if match[2] in ("g", "G") else 1)
+
+
+arch = click.option(
+    "--arch",
+    "arches",
+    multiple=True,
+    metavar="|".join(ARCHES),
+    help="Repeatable.  [default: all]",
+)
+keyword = click.option(
+    "-k", "keyword", metavar="EXPR", help="Only the cases that match, as in pytest."
+)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**63 - 1),
+    metavar="N",
+    help="For the workloads' random choices.",
+)
+
+always = _group(
+    click.option(
+        "--results",
+        type=click.Path(path_type=Path),
+        default="results",
+        envvar="FAULTFARM_RESULTS",
+        metavar="DIR",
+        help="The archive.  [default: $FAULTFARM_RESULTS or ./results]",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+)
+
+kernel = _group(
+    click.option(
+        "--source",
+        metavar="TREE|URL|TARBALL|debian:6.12",
+        help="A git tree is taken as it stands, edits included.  [default: debian:6.12]",
+    ),
+    click.option("--rev", metavar="REV", help="Build this revision of the tree or URL instead."),
+    click.option(
+        "--series",
+        multiple=True,
+        metavar="NAME|none",
+        help="The farm's own patches; repeatable.  [default: controls, or none with --source]",
+    ),
+    click.option(
+        "--patch", "patches", multiple=True, metavar="FILE|DIR|MBOX", help="Apply this; repeatable."
+    ),
+    click.option(
+        "--flavor",
+        type=click.Choice(["perf", "debug", "kasan"], case_sensitive=False),
+        help="The kind of config.  [default: debug]",
+    ),
+    click.option(
+        "--kconfig", multiple=True, metavar="FILE|CONFIG_X=y", help="More config; repeatable."
+    ),
+    click.option("--append", multiple=True, metavar="'BOOT ARGS'", help="More boot arguments."),
+)
+
+where = _group(
+    arch,
+    click.option("--target", metavar="qemu", help="Where to boot."),
+    click.option("--rootfs", metavar="debian|FILE", help="The guest's user space, or a cpio."),
+    click.option(
+        "--accel",
+        type=click.Choice(["auto", "kvm", "tcg"], case_sensitive=False),
+        help="auto uses KVM where a probe boot has worked.",
+    ),
+    click.option(
+        "--cpus", type=click.IntRange(1, 64), metavar="N", help="Guest CPUs.  [default: 4]"
+    ),
+    click.option(
+        "--nodes", type=click.IntRange(1, 16), metavar="N", help="NUMA nodes.  [default: 2]"
+    ),
+    click.option(
+        "--memory", "memory_mib", callback=_mib, metavar="MIB", help="Guest memory.  [default: 1G]"
+    ),
+)
+
+cases = _group(
+    click.option(
+        "--suite",
+        "suites",
+        multiple=True,
+        metavar="NAME|FILE",
+        help="Repeatable; `faultfarm suites` lists them.  [default: smoke stress hugetlb numa]",
+    ),
+    keyword,
+    seed,
+)
+
+
+def arch_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(find_arch(part).name for name in names for part in name.split(",")))
+
+
+def _absolute(path: str) -> str:
+    """So that the run can be repeated from any folder."""
+    if not path:
+        raise InputError("a path is empty")
+    return str(Path(path).expanduser().absolute())
+
+
+def kernel_request(given: dict[str, Any]) -> "KernelRequest":
+    from faultfarm.build.kconfig import is_assignment
+    from faultfarm.request import KernelRequest
+    from faultfarm.source.origin import is_local
+
+    fields = {name: given[name] for name in ("rev", "flavor") if given.get(name) is not None}
+    if (source := given.get("source")) is not None:
+        fields |= {"source": _absolute(source) if is_local(source) else source, "series": ()}
+    if series := [name.strip().lower() for name in given.get("series") or ()]:
+        if "none" in series and len(set(series)) > 1:
+            raise InputError("--series none cannot be given with another series")
+        fields["series"] = [name for name in dict.fromkeys(series) if name != "none"]
+    return KernelRequest(
+        **fields,
+        patches=tuple(map(_absolute, given.get("patches") or ())),
+        kconfig=tuple(k if is_assignment(k) else _absolute(k) for k in given.get("kconfig") or ()),
+        append=" ".join(given.get("append") or ()),
+    )
+
+
+def request(given: dict[str, Any]) -> "Request":
+    import secrets
+
+    from faultfarm.request import Request
+    from faultfarm.suites.load import is_file
+
+    fields = {k: v for k, v in given.items() if k in Request.model_fields and v not in (None, ())}
+    fields["kernel"] = kernel_request(given)
+    fields["arches"] = arch_names(fields.get("arches", tuple(ARCHES)))
+    fields.setdefault("seed", secrets.randbelow(10**6))
+    if "suites" in fields:
+        fields["suites"] = [_absolute(name) if is_file(name) else name for name in fields["suites"]]
+    if fields.get("rootfs", "debian") != "debian":
+        fields["rootfs"] = _absolute(fields["rootfs"])
+    return Request(**fields)

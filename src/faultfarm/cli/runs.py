@@ -1,0 +1,68 @@
+"""The commands that add a run to the archive."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from faultfarm.arch import find_arch
+from faultfarm.cli import options
+from faultfarm.cli.output import print_run
+
+
+@click.command()
+@options.kernel
+@options.where
+@options.cases
+@click.option("--fail-fast", is_flag=True, help="Stop at the first failure.")
+@options.always
+def run(results: Path, as_json: bool, **given: Any) -> int:
+    """Build, boot and test a kernel, and archive the results."""
+    from faultfarm.archive import Archive
+    from faultfarm.cli.display import showing_progress
+    from faultfarm.engine import run as engine
+
+    request, archive = options.request(given), Archive(results)
+    with showing_progress() as progress:
+        finished = engine.run(request, archive, progress)
+    return print_run(finished, archive, as_json=as_json)
+
+
+@click.command()
+@click.argument("name", metavar="RUN")
+@options.arch
+@options.keyword
+@options.seed
+@click.option("--no-replay", is_flag=True, help="Run failed cases in full, not their shrunk form.")
+@options.always
+def rerun(name: str, no_replay: bool, results: Path, as_json: bool, **given: Any) -> int:
+    """Repeat a run, with the same source, patches and seed."""
+    from faultfarm.archive import Archive
+    from faultfarm.cli.display import showing_progress
+    from faultfarm.engine import rerun as engine
+
+    archive = Archive(results)
+    earlier = archive.load(archive.find(name))
+    given["arches"] = options.arch_names(given["arches"])
+    changes = {key: value for key, value in given.items() if value not in (None, ())}
+    replay = not no_replay and "seed" not in changes
+    with showing_progress() as progress:
+        finished = engine.rerun(earlier, changes, archive, progress, replay=replay)
+    return print_run(finished, archive, as_json=as_json)
+
+
+@click.command()
+@click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--arch", help="The logs' architecture, if they do not show it.")
+@options.always
+def ingest(logs: tuple[Path, ...], arch: str | None, results: Path, as_json: bool) -> int:
+    """Archive a console, KTAP or LAVA log made elsewhere."""
+    from faultfarm.archive import Archive
+    from faultfarm.engine import ingest as engine
+
+    archive = Archive(results)
+    finished = engine.ingest(logs, archive, find_arch(arch).name if arch else None)
+    return print_run(finished, archive, as_json=as_json)
+
+
+COMMANDS = (run, rerun, ingest)

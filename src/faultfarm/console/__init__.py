@@ -1,0 +1,1 @@
+"""From console bytes to records, test results and crash reports."""

@@ -1,0 +1,1 @@
+"""Walk the flow from source to archive. Every front end calls this."""

@@ -1,0 +1,160 @@
+"""One architecture's way through a run: build, boot, and account for every case."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from faultfarm.arch import Arch
+from faultfarm.archive import Draft
+from faultfarm.build.kernel import Kernel, build_kernel
+from faultfarm.build.selftests import build_selftests
+from faultfarm.engine.rig import make_rig
+from faultfarm.engine.session import Findings, Session
+from faultfarm.errors import CompileError, FarmError
+from faultfarm.guest.image import Userland
+from faultfarm.guest.rootfs import rootfs_for
+from faultfarm.guest.workloads import build_workloads
+from faultfarm.model import BOOT, BUILD, BuildInfo, LogSpan, Outcome, Result
+from faultfarm.progress import Progress
+from faultfarm.request import Request
+from faultfarm.source.prepare import Source
+from faultfarm.suites.load import Suite
+from faultfarm.suites.plan import Planned, fit_to_kernel, plan_suite
+from faultfarm.suites.select import Matcher
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the lanes of a run share."""
+
+    request: Request
+    source: Source
+    suites: Sequence[Suite]
+    is_wanted: Matcher
+    replays: dict[tuple[str, str], list[str]]  # by architecture and case
+    draft: Draft
+    progress: Progress
+
+
+@dataclass
+class Lane:
+    job: Job
+    arch: Arch
+    findings: Findings = field(default_factory=Findings)
+    builds: list[BuildInfo] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    why_missing: str = "the run stopped before it"
+
+    def __post_init__(self) -> None:
+        self.plan = self._wanted(
+            [p for s in self.job.suites for p in plan_suite(s, self.job.request)]
+        )
+
+    def walk(self) -> None:
+        """Raises only for bad input."""
+        try:
+            self._walk()
+        except CompileError as error:
+            self._keep(BUILD, Outcome.FAIL, str(error), self._build_log(error.log))
+            self.why_missing = "the kernel did not build"
+        except (FarmError, OSError) as error:
+            self._blame_farm(str(error))
+        finally:
+            self.job.progress.doing(self.arch.name, None)
+
+    def results(self) -> list[Result]:
+        found, why = self.findings.results, self.why_missing
+        if BOOT in found and not found[BOOT].outcome.is_good:
+            why = "the boot failed"
+        steps = [BUILD, BOOT] if any(not p.settled for p in self.plan) else [BUILD]
+        return [
+            found.get(name)
+            or Result(id=name, arch=self.arch.name, outcome=Outcome.MISSING, reason=why)
+            for name in steps + [planned.id for planned in self.plan]
+        ]
+
+    def _walk(self) -> None:
+        job, request = self.job, self.job.request
+        job.progress.doing(self.arch.name, "preparing the guest's programs")
+        # First what is quick, so that a bad file of the user's shows before a long build.
+        sources = list(dict.fromkeys(path for suite in job.suites for path in suite.sources))
+        userland = Userland(
+            rootfs_for(request.rootfs, self.arch), build_workloads(self.arch, sources)
+        )
+        kernel = self._build()
+        userland = self._add_selftests(userland)
+        self.plan = fit_to_kernel(self.plan, self.arch.name, job.source.version, kernel.config)
+        rig = make_rig(kernel, userland, request, job.progress)
+        session = Session(
+            rig, job.draft, self.findings, job.progress, request.seed, request.fail_fast
+        )
+        session.run(self.plan)
+
+    def _build(self) -> Kernel:
+        job, started = self.job, time.monotonic()
+        kernel = build_kernel(job.source, job.request.kernel, self.arch, job.progress)
+        config = job.draft.copy(f"{self.arch.name}/config", kernel.folder / "config")
+        self.builds.append(BuildInfo(arch=self.arch.name, compiler=kernel.compiler, config=config))
+        log = self._build_log((kernel.folder / "build.log").read_text())
+        self._keep(BUILD, Outcome.PASS, "", log, time.monotonic() - started)
+        self.notes += [
+            f"{patch.name} adds {option}, which is off on {self.arch.name}: "
+            f"to test it, add --kconfig {option}=y"
+            for patch in job.source.patches
+            for option in patch.new_options
+            if option not in kernel.config and not patch.series
+        ]
+        return kernel
+
+    def _add_selftests(self, userland: Userland) -> Userland:
+        job, plan, built = self.job, [], []
+        for suite in job.suites:
+            selftests = None
+            if suite.selftests:
+                collection = suite.selftests.collection
+                selftests = build_selftests(job.source, collection, self.arch, job.progress)
+                name = f"{self.arch.name}/selftests-{collection.replace('/', '-')}.log.gz"
+                job.draft.write_log(name, selftests.log.read_text())
+                built.append(selftests)
+            plan += plan_suite(suite, job.request, selftests)
+        self.plan = self._wanted(plan)
+        return replace(userland, selftests=built)
+
+    def _wanted(self, plan: Sequence[Planned]) -> list[Planned]:
+        return [self._replaying(planned) for planned in plan if self.job.is_wanted(planned.id)]
+
+    def _replaying(self, planned: Planned) -> Planned:
+        extra = self.job.replays.get((self.arch.name, planned.id))
+        if not extra:
+            return planned
+        # A replay is too short to prove that paths ran; it is there to fail again.
+        changes = {"command": planned.case.command + extra, "expect": [], "metrics": {}}
+        return replace(planned, case=planned.case.model_copy(update=changes))
+
+    def _blame_farm(self, cause: str) -> None:
+        """The first step that has no outcome is the one that the farm failed at."""
+        self.why_missing = cause.splitlines()[0]
+        unsettled = [
+            result.id for result in self.results() if result.id not in self.findings.results
+        ]
+        self._keep(unsettled[0] if unsettled else BOOT, Outcome.ERROR, cause)
+
+    def _build_log(self, text: str) -> LogSpan:
+        name = self.job.draft.write_log(f"{self.arch.name}/build.log.gz", text)
+        return LogSpan(file=name, first=1, last=text.count("\n"))
+
+    def _keep(
+        self,
+        name: str,
+        outcome: Outcome,
+        reason: str,
+        log: LogSpan | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        result = Result(
+            id=name, arch=self.arch.name, outcome=outcome, reason=reason, log=log, seconds=seconds
+        )
+        earlier = self.findings.results.get(name)
+        if not earlier or outcome.gravity > earlier.outcome.gravity:
+            self.findings.results[name] = result
+            self.job.progress.result(result)

@@ -1,0 +1,137 @@
+"""Run a plan on a rig, in as many boots as it takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from faultfarm.archive import Draft
+from faultfarm.console.reports import Report
+from faultfarm.console.symbols import Symbols
+from faultfarm.engine.rig import Rig
+from faultfarm.model import BOOT, BootInfo, Crash, LogSpan, Outcome, Result
+from faultfarm.progress import Progress
+from faultfarm.suites.plan import Planned
+from faultfarm.verdicts.boot import judge_boot
+from faultfarm.verdicts.crashes import crashes_of
+from faultfarm.verdicts.judge import judge
+from faultfarm.verdicts.transcript import CaseLog
+from faultfarm.verdicts.watch import Patience, Watcher
+
+
+@dataclass
+class Findings:
+    """Filled in as the work goes, so that an interruption loses nothing."""
+
+    results: dict[str, Result] = field(default_factory=dict)
+    crashes: list[Crash] = field(default_factory=list)
+    boots: list[BootInfo] = field(default_factory=list)
+
+    @property
+    def has_failure(self) -> bool:
+        return any(result.outcome.blames_kernel for result in list(self.results.values()))
+
+
+@dataclass
+class Session:
+    rig: Rig
+    draft: Draft
+    findings: Findings
+    progress: Progress
+    seed: int = 0
+    fail_fast: bool = False
+    patience: Patience = field(default_factory=Patience)
+
+    def __post_init__(self) -> None:
+        self._arch = self.rig.kernel.arch.name
+        self._symbols = Symbols(self.rig.kernel)
+
+    def run(self, plan: Sequence[Planned]) -> None:
+        for planned in plan:
+            if planned.settled:
+                outcome, reason = planned.settled
+                self._keep(Result(id=planned.id, arch=self._arch, outcome=outcome, reason=reason))
+        while left := [planned for planned in plan if planned.id not in self.findings.results]:
+            before = len(left)
+            self._boot([planned for planned in left if planned.shape == left[0].shape])
+            # A boot that settled nothing would be followed by another just like it.
+            is_stuck = before == sum(planned.id not in self.findings.results for planned in plan)
+            if is_stuck or (self.fail_fast and self.findings.has_failure):
+                return
+
+    def _boot(self, plan: Sequence[Planned]) -> None:
+        by_id = {planned.id: planned for planned in plan}
+        limits = {planned.id: planned.case.timeout for planned in plan}
+        name = f"{self._arch}/boot-{len(self.findings.boots) + 1}.log.gz"
+
+        def on_case(log: CaseLog) -> bool:
+            if log.end is None:
+                self._judge_boot(watcher, boot)
+                self.progress.detail(self._arch, log.id)
+            else:
+                self._judge_case(by_id[log.id], log, boot)
+            is_as_asked = self.findings.results[BOOT].outcome is not Outcome.ERROR
+            return is_as_asked and not (self.fail_fast and self.findings.has_failure)
+
+        self.progress.doing(self._arch, "waiting to boot")
+        with (
+            self.rig.prepared(plan, plan[0].shape, self.seed) as spec,
+            self.draft.open_log(name) as log,
+            self.rig.target.boot(spec) as guest,
+        ):
+            self.progress.doing(self._arch, f"running {len(plan)} case{'s' * (len(plan) > 1)}")
+            boot = BootInfo(
+                arch=self._arch,
+                machine=guest.machine,
+                timing=guest.timing,
+                command_line=spec.command_line,
+                log=name,
+            )
+            self.findings.boots.append(boot)
+            watcher = Watcher(guest, log, limits, on_case, self.patience)
+            watcher.watch()
+        self._settle_the_end(watcher, boot, by_id)
+
+    def _settle_the_end(self, watcher: Watcher, boot: BootInfo, by_id: dict[str, Planned]) -> None:
+        cases = watcher.transcript.cases
+        self._judge_boot(watcher, boot)
+        if cases and (cases[-1].reports or watcher.target_failure):
+            if watcher.target_failure and cases[-1].end is None:
+                cases[-1].end = f"error {watcher.target_failure}"
+            self._judge_case(by_id[cases[-1].id], cases[-1], boot)
+        # What ran and whose records were lost is not run again: it may have failed.
+        order = list(by_id)
+        if watcher.transcript.has_gap:
+            is_through = watcher.transcript.is_done and not watcher.transcript.is_spoiled
+            reached = len(order) if is_through else order.index(cases[-1].id) if cases else 0
+            for lost in set(order[:reached]) - set(self.findings.results):
+                reason = "the console lost its records"
+                self._keep(Result(id=lost, arch=self._arch, outcome=Outcome.MISSING, reason=reason))
+
+    def _judge_boot(self, watcher: Watcher, boot: BootInfo) -> None:
+        """Of several boots, the worst counts."""
+        transcript, earlier = watcher.transcript, self.findings.results.get(BOOT)
+        if boot.guest:
+            return
+        boot.guest = transcript.hello or {}
+        titles = self._keep_crashes(transcript.boot_reports, BOOT, boot)
+        outcome, reason = judge_boot(transcript, titles, boot.command_line)
+        if watcher.target_failure and not titles:
+            outcome, reason = Outcome.ERROR, watcher.target_failure
+        if not earlier or outcome.gravity > earlier.outcome.gravity:
+            span = LogSpan(file=boot.log, first=1, last=transcript.last_line)
+            self._keep(Result(id=BOOT, arch=self._arch, outcome=outcome, reason=reason, log=span))
+
+    def _judge_case(self, planned: Planned, log: CaseLog, boot: BootInfo) -> None:
+        result = judge(planned, log, self._arch, self._keep_crashes(log.reports, log.id, boot))
+        result.timing = boot.timing
+        result.log = LogSpan(file=boot.log, first=log.first, last=log.last)
+        self._keep(result)
+
+    def _keep_crashes(self, reports: Sequence[Report], case: str, boot: BootInfo) -> list[str]:
+        crashes = crashes_of(reports, self._arch, case, boot.log, self._symbols)
+        known = {(crash.case, crash.title) for crash in self.findings.crashes}
+        self.findings.crashes += [crash for crash in crashes if (case, crash.title) not in known]
+        return [crash.title for crash in crashes]
+
+    def _keep(self, result: Result) -> None:
+        self.findings.results[result.id] = result
+        self.progress.result(result)

@@ -1,0 +1,34 @@
+"""Whose fault it is decides the type, and the type decides the exit status."""
+
+
+class FaultfarmError(Exception):
+    """A problem with a message fit to show as it is."""
+
+    exit_status: int
+
+
+class InputError(FaultfarmError):
+    """Bad usage, or a bad file from the user."""
+
+    exit_status = 2
+
+
+class FarmError(FaultfarmError):
+    """The farm's or the lab's fault. It says nothing about the kernel."""
+
+    exit_status = 3
+
+
+class InterruptError(FarmError):
+    def __init__(self) -> None:
+        super().__init__("interrupted")
+
+
+class CompileError(FaultfarmError):
+    """The kernel does not build."""
+
+    exit_status = 1
+
+    def __init__(self, first_error: str, log: str) -> None:
+        super().__init__(first_error)
+        self.log = log

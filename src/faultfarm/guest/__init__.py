@@ -1,0 +1,1 @@
+"""From a plan to the initramfs that carries it out."""

@@ -1,0 +1,68 @@
+"""One boot's initramfs: the root file system, with the farm's overlay and the plan on top."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from faultfarm import process
+from faultfarm.build.selftests import Selftests
+from faultfarm.cache import cached
+from faultfarm.guest.cpio import Cpio
+from faultfarm.suites.plan import SELFTESTS_IN_GUEST, Planned
+
+INIT = "/faultfarm/bin/runner"
+
+
+@dataclass(frozen=True)
+class Userland:
+    rootfs: Path
+    workloads: Path
+    selftests: Sequence[Selftests] = ()
+
+
+def write_image(path: Path, userland: Userland, plan: Sequence[Planned], seed: int) -> None:
+    shutil.copyfile(userland.rootfs, path)
+    with path.open("ab") as file, Cpio(file) as cpio:
+        cpio.character_device("dev/console", 5, 1)
+        cpio.tree("faultfarm/bin", userland.workloads)
+        for selftests in userland.selftests:
+            folder = f"{SELFTESTS_IN_GUEST}/{selftests.collection}"
+            if any(planned.directory == f"/{folder}" for planned in plan):
+                cpio.tree(folder, selftests.folder)
+        if any(planned.case.disk for planned in plan):
+            cpio.file("faultfarm/disk.img", _disk_image())
+        fields = (field for planned in plan for field in _plan_fields(planned, seed))
+        cpio.data("faultfarm/plan", "".join(f"{field}\0" for field in fields).encode())
+
+
+def _plan_fields(planned: Planned, seed: int) -> Iterator[str]:
+    """As tests/workloads/runner/plan.c reads them."""
+    case, shape = planned.case, planned.shape
+    yield f"case={planned.id}"
+    yield f"directory={planned.directory}"
+    yield f"timeout={case.timeout}"
+    yield f"hugepages={case.hugepages}"
+    yield from ["swap="] * case.swap + ["disk="] * case.disk
+    yield f"env=FAULTFARM_SEED={seed}"
+    yield f"env=FAULTFARM_CPUS={shape.cpus}"
+    yield f"env=FAULTFARM_NODES={shape.nodes}"
+    yield from (f"program={name}" for name in case.needs.programs)
+    yield from (f"set={path}={value}" for path, value in case.set.items())
+    yield from (f"try_set={path}={value}" for path, value in case.try_set.items())
+    yield from (f"arg={word}" for word in case.command)
+    yield "run="
+
+
+def _disk_image() -> Path:
+    """An empty ext4 of 64 MiB. Its metadata is all at the start, and the rest is left off."""
+
+    def fill(entry: Path) -> None:
+        image = entry / "disk.img"
+        features = "^has_journal,^resize_inode,^metadata_csum,^uninit_bg"
+        mke2fs = shutil.which("mke2fs") or "/sbin/mke2fs"
+        process.run([mke2fs, "-q", "-t", "ext4", "-b4096", "-N128", "-O", features, image, "64M"])
+        os.truncate(image, len(image.read_bytes().rstrip(b"\0")) // 4096 * 4096 + (1 << 18))
+
+    return cached("rootfs", "ext4-64M", fill) / "disk.img"

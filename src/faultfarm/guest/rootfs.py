@@ -1,0 +1,100 @@
+"""The guest's user space, as an uncompressed cpio: unpacking under emulation is slow."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from elftools.elf.dynamic import DynamicSegment
+from elftools.elf.elffile import ELFFile
+from elftools.elf.segments import InterpSegment
+
+from faultfarm import debian, files
+from faultfarm.arch import Arch
+from faultfarm.cache import cached, digest, identity
+from faultfarm.errors import FarmError, InputError
+from faultfarm.guest.cpio import Cpio
+
+MAX_ROOTFS_MIB = 2048
+
+_PROGRAMS_BY_PACKAGE = {
+    "busybox": ["busybox"],
+    "bash": ["bash"],
+    "stress-ng": ["stress-ng"],
+    "numactl": ["numactl", "numastat", "migratepages"],
+}
+# Debian's busybox runs any applet from its own shell; these are for everyone else.
+_APPLETS = (
+    "sh awk basename cat chmod cp cut date dd dirname dmesg echo env expr false find grep head "
+    "id kill ln ls mkdir mktemp mount mv ps readlink rm rmdir sed seq sleep sort sync sysctl "
+    "tail taskset tee test timeout touch tr true umount uname wc which xargs"
+)
+
+
+def rootfs_for(rootfs: str, arch: Arch) -> Path:
+    return _from_debian(arch) if rootfs == "debian" else from_file(Path(rootfs))
+
+
+def _from_debian(arch: Arch) -> Path:
+    def fill(entry: Path) -> None:
+        root = debian.unpacked(arch.debian, list(_PROGRAMS_BY_PACKAGE))
+        with (entry / "rootfs.cpio").open("wb") as file, Cpio(file) as cpio:
+            for programs in _PROGRAMS_BY_PACKAGE.values():
+                for name in programs:
+                    program = _find(root, name, ["bin", "usr/bin"])
+                    cpio.file(f"bin/{name}", program)
+                    for path, library in _libraries(program, root, arch, set()):
+                        cpio.file(path, library)
+            for applet in _APPLETS.split():
+                cpio.symlink(f"bin/{applet}", "busybox")
+            cpio.symlink("usr/bin", "../bin")
+            cpio.data("etc/passwd", b"root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
+
+    return cached("rootfs", digest(arch.name, Path(__file__)), fill) / "rootfs.cpio"
+
+
+def _libraries(program: Path, root: Path, arch: Arch, seen: set[str]) -> Iterator[tuple[str, Path]]:
+    """Only what the programs load: the packages' whole closure is several times larger."""
+    wanted = []
+    with program.open("rb") as file:
+        for segment in ELFFile(file).iter_segments():
+            if isinstance(segment, InterpSegment):
+                wanted.append(segment.get_interp_name().lstrip("/"))
+            elif isinstance(segment, DynamicSegment):
+                names = [tag.needed for tag in segment.iter_tags("DT_NEEDED")]  # type: ignore[attr-defined]
+                wanted += [f"lib/{arch.triplet}/{name}" for name in names]
+    folders = [f"lib/{arch.triplet}", f"usr/lib/{arch.triplet}", "usr/lib", "lib"]
+    for path in sorted(set(wanted) - seen):
+        seen.add(path)
+        library = _find(root, Path(path).name, folders)
+        yield path, library
+        yield from _libraries(library, root, arch, seen)
+
+
+def _find(root: Path, name: str, folders: list[str]) -> Path:
+    for folder in folders:
+        path = root / folder / name
+        while path.is_symlink():  # an absolute link means inside the root
+            target = path.readlink()
+            path = root / target.relative_to("/") if target.is_absolute() else path.parent / target
+        if path.is_file():
+            return path
+    raise FarmError(f"Debian's packages for the guest lack {name}")
+
+
+def from_file(path: Path) -> Path:
+    def fill(entry: Path) -> None:
+        tail = b""
+        with (entry / "rootfs.cpio").open("wb") as file:
+            for chunk in files.chunks(path):
+                if not file.tell() and not re.match(rb"07070[12]", chunk):
+                    raise InputError(f"{path} is not a cpio archive in newc format")
+                file.write(chunk)
+                tail = (tail + chunk).rstrip(b"\0")[-16:]
+                if file.tell() > MAX_ROOTFS_MIB << 20:
+                    raise InputError(f"{path} unpacks to more than {MAX_ROOTFS_MIB} MiB")
+        if not tail.endswith(b"TRAILER!!!"):
+            raise InputError(f"{path} is cut short: it does not end with a cpio trailer")
+
+    if not path.is_file():
+        raise InputError(f"no such root file system: {path}; give debian or a cpio file")
+    return cached("rootfs", digest(identity(path)), fill) / "rootfs.cpio"

@@ -1,0 +1,49 @@
+"""One budget of cores and memory, shared by every build and guest that uses this cache."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from faultfarm import process
+from faultfarm.errors import InputError
+from faultfarm.locks import POLL_SECONDS, locked, try_lock
+from faultfarm.paths import cache_dir
+
+GUEST_SHARE_OF_MEMORY = 0.75
+
+
+def cores() -> int:
+    setting = os.environ.get("FAULTFARM_CORES", "").strip()
+    if not setting:
+        return len(os.sched_getaffinity(0))
+    if not setting.isdecimal() or int(setting) < 1:
+        raise InputError(f"FAULTFARM_CORES must be a positive number, not {setting!r}")
+    return int(setting)
+
+
+def memory_mib() -> int:
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # a container's limit, unless it is "max"
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total >> 20
+
+
+@contextmanager
+def reserve(cpus: int, mib: int = 0) -> Iterator[None]:
+    """Wait for room. Each slot is one core and its share of memory."""
+    slots = cores()
+    slot_mib = memory_mib() * GUEST_SHARE_OF_MEMORY / slots
+    wanted = min(slots, max(cpus, math.ceil(mib / slot_mib)))
+    folder = cache_dir("locks")
+    with ExitStack() as held:
+        # One collector at a time, or two could each wait for the other's half.
+        with locked(folder / "slots"):
+            while wanted:
+                for slot in range(slots):
+                    if wanted and (lock := try_lock(folder / f"slot-{slot}")):
+                        held.enter_context(lock)
+                        wanted -= 1
+                process.pause(POLL_SECONDS if wanted else 0)
+        yield

@@ -1,0 +1,162 @@
+"""A run, as run.json stores it. docs/archive.md describes every field."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel
+
+from faultfarm.request import Request
+
+FORMAT = 1
+
+# Steps of every run that are reported like cases
+BUILD, BOOT = "build", "boot"
+
+Timing = Literal["emulated", "kvm", "board"]
+Verdict = Literal["pass", "fail", "error"]
+EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3}
+
+
+class Outcome(StrEnum):
+    """From least to most grave."""
+
+    SKIP = "skip"
+    PASS = "pass"
+    MISSING = "missing"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    FAIL = "fail"
+
+    @property
+    def is_good(self) -> bool:
+        return self in (Outcome.PASS, Outcome.SKIP)
+
+    @property
+    def blames_kernel(self) -> bool:
+        return self in (Outcome.FAIL, Outcome.TIMEOUT)
+
+    @property
+    def gravity(self) -> int:
+        return _GRAVITY[self]
+
+
+_GRAVITY = {outcome: rank for rank, outcome in enumerate(Outcome)}
+
+
+class MetricInfo(BaseModel, extra="forbid"):
+    unit: str
+    kind: Literal["count", "time"]  # a rate is a time: it depends on the machine
+    better: Literal["higher", "lower"] | None = None
+
+
+class LogSpan(BaseModel):
+    file: str  # in the run's folder
+    first: int  # lines count from 1
+    last: int
+
+
+class Subtest(BaseModel):
+    id: str
+    outcome: Outcome
+    reason: str = ""
+
+
+class Result(BaseModel):
+    id: str
+    arch: str
+    outcome: Outcome
+    reason: str = ""
+    seconds: float | None = None
+    timing: Timing | None = None
+    metrics: dict[str, int | float] = {}
+    metric_info: dict[str, MetricInfo] = {}  # the other metrics are the kernel's counters
+    subtests: list[Subtest] = []
+    replay: list[str] = []  # arguments that make the case repeat its failure
+    log: LogSpan | None = None
+
+
+class Frame(BaseModel):
+    function: str
+    location: str | None = None  # file:line
+    inlined: bool = False
+
+
+class Stack(BaseModel):
+    label: str
+    frames: list[Frame]
+
+
+class Crash(BaseModel):
+    title: str
+    kind: str
+    arch: str
+    case: str | None = None
+    report: str
+    stacks: list[Stack] = []
+    log: LogSpan | None = None
+
+
+class PatchInfo(BaseModel):
+    subject: str
+    series: str | None = None
+    file: str  # in the run's folder
+
+
+class SourceInfo(BaseModel):
+    version: str
+    commit: str | None = None
+    subject: str | None = None
+    branch: str | None = None
+    uncommitted: bool = False
+    base_tree: str  # git tree ids, before and after the patches
+    tree: str
+    patches: list[PatchInfo] = []
+
+
+class BuildInfo(BaseModel):
+    arch: str
+    compiler: str
+    config: str  # in the run's folder
+
+
+class BootInfo(BaseModel):
+    arch: str
+    machine: str
+    timing: Timing
+    command_line: str
+    guest: dict[str, str] = {}  # what the guest read back: CPUs, nodes, switches
+    log: str
+
+
+class Run(BaseModel):
+    format: int = FORMAT
+    id: str
+    started: datetime
+    seconds: float = 0
+    verdict: Verdict = "error"
+    command: str
+    request: Request | None = None  # None for logs made elsewhere
+    source: SourceInfo | None = None
+    builds: list[BuildInfo] = []
+    boots: list[BootInfo] = []
+    results: list[Result] = []
+    crashes: list[Crash] = []
+    notes: list[str] = []
+
+    @property
+    def arches(self) -> list[str]:
+        return list(dict.fromkeys(result.arch for result in self.results))
+
+    def results_on(self, arch: str) -> list[Result]:
+        return [result for result in self.results if result.arch == arch]
+
+
+def verdict_of(results: Iterable[Result]) -> Verdict:
+    """Silence is never a pass: every case must be accounted for, and one must have passed."""
+    results = list(results)
+    if any(result.outcome.blames_kernel for result in results):
+        return "fail"
+    tested = any(r.outcome is Outcome.PASS and r.id not in (BUILD, BOOT) for r in results)
+    return "pass" if tested and all(result.outcome.is_good for result in results) else "error"

@@ -1,0 +1,24 @@
+"""Where the farm's own data and its cache live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+
+# The wheel carries a copy of the checkout's data folders, in the same layout.
+_DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
+
+CONFIGS = _DATA / "kernel" / "config"
+SERIES = _DATA / "kernel" / "series"
+SUITES = _DATA / "tests" / "suites"
+WORKLOADS = _DATA / "tests" / "workloads"
+
+
+def cache_dir(*parts: str) -> Path:
+    """A folder in the cache, made if need be."""
+    root = os.environ.get("FAULTFARM_CACHE") or platformdirs.user_cache_dir("faultfarm")
+    path = Path(root, *parts).absolute()
+    path.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,1 @@
+"""From an archived run to text, pages and exports."""

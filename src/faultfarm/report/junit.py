@@ -1,0 +1,35 @@
+"""JUnit XML. The kernel's faults are failures; the farm's, and silence, are errors."""
+
+from xml.etree import ElementTree
+
+from faultfarm.model import Outcome, Run
+from faultfarm.report.common import crashes_in, harmless, trace_text
+
+_TAGS = {
+    Outcome.FAIL: "failure",
+    Outcome.TIMEOUT: "failure",
+    Outcome.ERROR: "error",
+    Outcome.MISSING: "error",
+    Outcome.SKIP: "skipped",
+}
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def junit_xml(run: Run) -> str:
+    root = ElementTree.Element("testsuites", name=run.id, time=f"{run.seconds:.3f}")
+    for arch in run.arches:
+        suite = ElementTree.SubElement(root, "testsuite", name=arch)
+        for result in run.results_on(arch):
+            case = ElementTree.SubElement(suite, "testcase", name=harmless(result.id))
+            case.set("classname", harmless(f"{arch}.{result.id.partition('/')[0]}"))
+            case.set("time", f"{result.seconds or 0:.3f}")
+            if tag := _TAGS.get(result.outcome):
+                why = ElementTree.SubElement(case, tag, type=result.outcome.value)
+                why.set("message", harmless(result.reason))
+                traces = [trace_text(crash) or crash.report for crash in crashes_in(run, result)]
+                why.text = harmless("\n\n".join(traces))
+    for element in (root, *root):
+        for name, tag in _TOTALS.items():
+            element.set(name, str(sum(1 for _ in element.iter(tag))))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

@@ -1,0 +1,71 @@
+"""A run for the terminal, and for programs."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from faultfarm.model import Result, Run, verdict_of
+from faultfarm.report.common import (
+    crashes_in,
+    describe_source,
+    harmless,
+    is_bystander,
+    tally,
+    trace_text,
+    troubles,
+)
+
+MAX_TROUBLES = 20
+MAX_TRACE_LINES = 24
+_VERDICTS = {"pass": "PASS", "fail": "FAIL", "error": "NO VERDICT"}
+
+
+def result_line(result: Result) -> str:
+    seconds = f"{result.seconds:6.1f}s" if result.seconds is not None else ""
+    reason = result.reason.partition("\n")[0]
+    line = f"{result.arch:8} {result.outcome:8} {result.id:36} {seconds:7}  {reason}"
+    return harmless(line.rstrip())
+
+
+def summary(run: Run, folder: Path) -> str:
+    lines = [*_troubles(run), *(f"note: {note}" for note in run.notes), describe_source(run)]
+    for arch in run.arches:
+        results = run.results_on(arch)
+        lines.append(f"  {arch:8} {_VERDICTS[verdict_of(results)]:10} {tally(results)}")
+    lines.append(f"{_VERDICTS[run.verdict]}: run {run.id}, {run.seconds:.0f} s")
+    lines.append((folder / "index.html").as_uri())
+    return harmless("\n".join(lines))
+
+
+def _troubles(run: Run) -> Iterator[str]:
+    shown = [result for result in troubles(run) if not is_bystander(result)]
+    traced = set()
+    for result in shown[:MAX_TROUBLES]:
+        yield f"{result.outcome.upper()} {result.arch} {result.id}"
+        yield textwrap.indent(result.reason, "    ")
+        if result.replay:
+            yield f"    to replay: faultfarm rerun {run.id} --arch {result.arch} -k {result.id}"
+        for crash in crashes_in(run, result)[:1]:
+            if crash.title not in traced:
+                traced.add(crash.title)
+                lines = trace_text(crash).splitlines()
+                lines[MAX_TRACE_LINES:] = ["  ..."] * (len(lines) > MAX_TRACE_LINES)
+                yield from (f"      {line}" for line in lines)
+        yield ""
+    if len(shown) > MAX_TROUBLES:
+        yield f"... and {len(shown) - MAX_TROUBLES} more"
+    bystanders = Counter((r.arch, r.reason) for r in run.results if is_bystander(r))
+    for (arch, reason), count in bystanders.items():
+        yield f"MISSING {arch}: {count} not run: {reason}"
+
+
+def listing_line(run: Run) -> str:
+    verdicts = " ".join(f"{arch}:{verdict_of(run.results_on(arch))}" for arch in run.arches)
+    return harmless(f"{run.id}  {run.verdict:5}  {verdicts:37}  {describe_source(run)}")
+
+
+def document(run: Run, folder: Path) -> dict[str, Any]:
+    """What --json prints."""
+    return {"run": run.id, "folder": str(folder), **run.model_dump(mode="json", exclude={"id"})}

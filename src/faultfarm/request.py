@@ -1,0 +1,70 @@
+"""What the user asked for: all that it takes to repeat a run."""
+
+import shlex
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Flavor = Literal["perf", "debug", "kasan"]
+Accel = Literal["auto", "kvm", "tcg"]
+
+DEFAULT_SOURCE = "debian:6.12"
+DEFAULT_SERIES = ("controls",)
+DEFAULT_SUITES = ("smoke", "stress", "hugetlb", "numa")
+
+
+class KernelRequest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    source: str = DEFAULT_SOURCE
+    rev: str | None = None
+    series: tuple[str, ...] = DEFAULT_SERIES
+    patches: tuple[str, ...] = ()
+    flavor: Flavor = "debug"
+    kconfig: tuple[str, ...] = ()
+    append: str = ""
+
+    def options(self) -> list[tuple[str, object]]:
+        return [
+            ("--source", self.source),
+            ("--rev", self.rev),
+            *(("--series", name) for name in self.series or ["none"]),
+            *(("--patch", path) for path in self.patches),
+            ("--flavor", self.flavor),
+            *(("--kconfig", item) for item in self.kconfig),
+            ("--append", self.append or None),
+        ]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kernel: KernelRequest = KernelRequest()
+    arches: tuple[str, ...]
+    target: str = "qemu"
+    accel: Accel = "auto"
+    rootfs: str = "debian"
+    cpus: int | None = None
+    nodes: int | None = None
+    memory_mib: int | None = None
+    suites: tuple[str, ...] = DEFAULT_SUITES
+    keyword: str | None = None
+    seed: int = 0
+    fail_fast: bool = False
+
+    def command(self) -> str:
+        options = [
+            *self.kernel.options(),
+            *(("--arch", name) for name in self.arches),
+            ("--target", self.target if self.target != "qemu" else None),
+            ("--accel", self.accel if self.accel != "auto" else None),
+            ("--rootfs", self.rootfs if self.rootfs != "debian" else None),
+            ("--cpus", self.cpus),
+            ("--nodes", self.nodes),
+            ("--memory", self.memory_mib),
+            *(("--suite", name) for name in self.suites),
+            ("-k", self.keyword),
+            ("--seed", self.seed),
+        ]
+        words = [str(word) for option in options if option[1] is not None for word in option]
+        return shlex.join(["faultfarm", "run", *words, *["--fail-fast"] * self.fail_fast])

@@ -1,0 +1,58 @@
+"""Apply patches to a tree in the store, with no checkout."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from faultfarm import process
+from faultfarm.cache import cached, digest, identity
+from faultfarm.errors import FarmError, InputError
+from faultfarm.source.patches import Patch
+from faultfarm.source.store import Store, editing
+
+
+def apply_patches(base: str, patches: Sequence[Patch]) -> tuple[str, list[str]]:
+    """The patched tree, and a note for each patch that did not fit exactly."""
+
+    def fill(entry: Path) -> None:
+        with editing(base) as store:
+            notes = [note for patch in patches if (note := _apply(store, patch))]
+            tree = store.mark_whole(store.git("write-tree"))
+        (entry / "result.json").write_text(json.dumps([tree, notes]))
+
+    if not patches:
+        return base, []
+    key = digest(base, patches, identity(Store().path / "HEAD"))
+    tree, notes = json.loads((cached("patched", key, fill) / "result.json").read_text())
+    return tree, notes
+
+
+def _apply(store: Store, patch: Patch) -> str | None:
+    command = ["apply", "--cached", "--whitespace=nowarn"]
+    exact = store.attempt(*command, feed=patch.text)
+    if not exact.returncode:
+        return None
+    # As patch(1) does by default. It carries a series across stable updates.
+    if not store.attempt(*command, "-C1", feed=patch.text).returncode:
+        return f"{patch.name} applied only with reduced context"
+    complaint = process.complaint(exact)
+    if re.search("No space left|unable to (write|create)|quota exceeded", complaint):
+        raise FarmError(f"cannot apply {patch.name}: {complaint}")
+    if not store.attempt(*command, "--reverse", "--check", feed=patch.text).returncode:
+        raise InputError(f"{patch.name} does not apply: the source has it already")
+    raise InputError(f"{patch.name} does not apply: {_failed_hunk(patch, complaint)}")
+
+
+def _failed_hunk(patch: Patch, complaint: str) -> str:
+    if failed := re.search(r"patch failed: (.+):(\d+)", complaint):
+        path, line = failed.groups()
+        in_file, number = False, 0
+        for text in patch.text.decode(errors="replace").splitlines():
+            if text.startswith("+++ "):
+                in_file, number = text.split()[1].endswith(f"/{path}"), 0
+            elif in_file and text.startswith("@@ "):
+                number += 1
+                if re.match(rf"@@ -{line}\b", text):
+                    return f"hunk #{number} of {path} does not match: {text}"
+    return complaint.replace("error: ", "").replace("does not exist in index", "no such file")

@@ -1,0 +1,134 @@
+"""Turn --source and --rev into a tree in the store."""
+
+import re
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from faultfarm import debian, process
+from faultfarm.cache import cached, digest, scratch
+from faultfarm.errors import InputError
+from faultfarm.locks import locked
+from faultfarm.paths import cache_dir
+from faultfarm.source.store import Store
+from faultfarm.source.tarball import import_tarball
+from faultfarm.source.worktree import snapshot
+
+_URL = re.compile(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:")
+
+
+@dataclass(frozen=True)
+class Origin:
+    tree: str
+    commit: str | None = None
+    subject: str | None = None
+    branch: str | None = None
+    uncommitted: bool = False
+
+
+def is_local(source: str) -> bool:
+    return not (source.startswith("debian:") or _URL.match(source))
+
+
+def fetch(source: str, rev: str | None) -> Origin:
+    if rev is not None and (not rev or rev.startswith("-")):
+        raise InputError(f"{rev!r} is not a revision")
+    if _URL.match(source):
+        return _from_url(source, rev or "HEAD")
+    path = Path(source)
+    if is_local(source) and not path.exists():
+        raise InputError(f"no such source: {source}; give a tree, URL, tarball or debian:VERSION")
+    is_checkout = (path / ".git").exists()
+    if is_checkout and not rev:
+        return _as_it_stands(path)
+    if is_checkout or ((path / "objects").is_dir() and (path / "HEAD").is_file()):
+        return _from_repository(path, rev or "HEAD")
+    if rev:
+        raise InputError(f"--rev needs a git tree or URL as --source, and {source} is neither")
+    if path.is_dir():
+        _require_kernel(path)
+        return Origin(snapshot(path, is_repository=False))
+    return Origin(import_tarball(path if is_local(source) else _debian_tarball(source)))
+
+
+def _require_kernel(folder: Path) -> None:
+    """Before a slow copy of what may be someone's home directory."""
+    for name in ("Makefile", "Kconfig"):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} is not the top of a kernel tree: it has no {name}")
+
+
+def _describe(repository: Path, rev: str) -> Origin:
+    git: list[str | Path] = ["git", "-C", repository]
+    found = process.attempt([*git, "rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}"])
+    if found.returncode:
+        cause = f": {process.complaint(found)}" if found.stderr else ""
+        raise InputError(f"{repository} has no revision {rev!r}{cause}")
+    commit = found.stdout.decode().strip()
+    shown = process.attempt([*git, "log", "-1", "--no-show-signature", "--format=%T %s", commit])
+    tree, _, subject = shown.stdout.decode(errors="replace").rstrip("\n").partition(" ")
+    name = process.attempt([*git, "rev-parse", "--abbrev-ref", rev]).stdout.decode(errors="replace")
+    return Origin(tree, commit, subject, name.strip() if name.strip() not in ("", "HEAD") else None)
+
+
+def _from_repository(repository: Path, rev: str) -> Origin:
+    origin = _describe(repository, rev)
+    Store().copy_from(repository, origin.tree)
+    return origin
+
+
+def _as_it_stands(checkout: Path) -> Origin:
+    _require_kernel(checkout)
+    # Copying the packed commit first is much faster than storing each file anew.
+    head = _from_repository(checkout, "HEAD")
+    tree = snapshot(checkout, is_repository=True)
+    return replace(head, tree=tree, uncommitted=tree != head.tree)
+
+
+def _from_url(url: str, rev: str) -> Origin:
+    key = digest(url)
+    mirror = cached("mirrors", key, _init_mirror)
+    fetching: list[str | Path] = ["git", "-C", mirror, "fetch", "--quiet", "--force"]
+    env = {"GIT_TERMINAL_PROMPT": "0"}
+    with locked(cache_dir("locks") / f"mirror-{key}"):
+        for stale in mirror.rglob("*.lock"):
+            stale.unlink()
+        if not process.attempt([*fetching, "--depth=1", "--", url, rev], env=env).returncode:
+            origin = _from_repository(mirror, "FETCH_HEAD")
+            is_name = rev != "HEAD" and rev != origin.commit
+            return replace(origin, branch=rev if is_name else None)
+        # A server knows names and whole ids. "v6.12~3" or a short id needs the history.
+        deepen = ["--unshallow"] if (mirror / "shallow").exists() else []
+        refs = ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", "HEAD:refs/remote-head"]
+        done = process.attempt([*fetching, *deepen, "--", url, *refs], env=env)
+        if done.returncode:
+            raise InputError(f"cannot fetch {without_password(url)}: {process.complaint(done)}")
+        try:
+            return _from_repository(mirror, re.sub(r"^HEAD\b", "refs/remote-head", rev))
+        except InputError:
+            raise InputError(f"{without_password(url)} has no revision {rev!r}") from None
+
+
+def _init_mirror(path: Path) -> None:
+    process.run(["git", "init", "--quiet", "--bare", path])
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
+
+
+def _debian_tarball(source: str) -> Path:
+    """The installed package's tarball, or else a private download of it."""
+    version = source.removeprefix("debian:")
+    if not re.fullmatch(r"\d+\.\d+", version):
+        raise InputError(f"{source} is not like debian:6.12")
+    package = f"linux-source-{version}"
+    installed = Path(f"/usr/src/{package}.tar.xz")
+
+    def fill(entry: Path) -> None:
+        host = process.run(["dpkg", "--print-architecture"])
+        with debian.download(host, [package], dependencies=False) as found, scratch() as root:
+            debian.unpack(found[0], root)
+            shutil.move(root / installed.relative_to("/"), entry)
+
+    return installed if installed.exists() else cached("downloads", package, fill) / installed.name

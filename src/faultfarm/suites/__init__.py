@@ -1,0 +1,1 @@
+"""From suite files to the plan of what each guest runs."""

@@ -1,0 +1,107 @@
+"""The plan: every case that a run must account for, known before anything boots."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+
+from faultfarm.build.selftests import Selftests
+from faultfarm.model import Outcome
+from faultfarm.request import Request
+from faultfarm.suites.load import Suite
+from faultfarm.suites.schema import Case, KnownFailure, Shape
+from faultfarm.suites.yamlfile import validated
+
+SELFTESTS_IN_GUEST = "faultfarm/selftests"
+
+
+@dataclass(frozen=True)
+class Planned:
+    id: str
+    case: Case
+    shape: Shape
+    directory: str = "/tmp"
+    known_failures: list[KnownFailure] = field(default_factory=list)
+    # An outcome and its reason, where those are known without running the case
+    settled: tuple[Outcome, str] | None = None
+
+
+def plan_suite(suite: Suite, request: Request, selftests: Selftests | None = None) -> list[Planned]:
+    """With `selftests`, also the programs that the tree has and the suite does not list."""
+    cases = suite.cases + (_unlisted(suite, selftests) if selftests else [])
+    plan = [
+        Planned(
+            suite.id_of(case),
+            case,
+            shape_for(case.guest, request),
+            known_failures=[k for k in suite.known_failures if fnmatchcase(case.name, k.case)],
+        )
+        for case in cases
+    ]
+    return [_as_selftest(planned, selftests) for planned in plan] if selftests else plan
+
+
+def shape_for(asked: Shape, request: Request) -> Shape:
+    """The command line has the last word on the guest's shape."""
+    cpus = request.cpus or asked.cpus
+    nodes = request.nodes or min(asked.nodes, cpus)
+    block = 256 * nodes
+    memory = request.memory_mib or -(-asked.memory_mib // block) * block
+    fields = {"cpus": cpus, "nodes": nodes, "memory_mib": memory, "append": asked.append}
+    return validated(Shape, fields, "the guest's shape")
+
+
+def _program(case: Case) -> str:
+    return case.command[0].removeprefix("./")
+
+
+def _unlisted(suite: Suite, selftests: Selftests) -> list[Case]:
+    assert suite.selftests
+    listed = {_program(case) for case in suite.cases}
+    # A suite that lists programs stands in for the collection's script, which runs these too.
+    programs = selftests.tests + (selftests.generated if suite.cases else [])
+    return [
+        suite.new_case({"name": name, "command": [f"./{name}"]})
+        for name in dict.fromkeys(programs)
+        if name not in listed
+        and not any(fnmatchcase(name, pattern) for pattern in suite.selftests.leave_out)
+    ]
+
+
+def _as_selftest(planned: Planned, selftests: Selftests) -> Planned:
+    program, settled = _program(planned.case), None
+    if program in selftests.errors:
+        settled = Outcome.MISSING, f"did not build: {selftests.errors[program]}"
+    elif planned.case.command[0].startswith("./") and not (selftests.folder / program).exists():
+        settled = Outcome.SKIP, f"this kernel's selftests have no {program} for this architecture"
+    directory = f"/{SELFTESTS_IN_GUEST}/{selftests.collection}"
+    return replace(planned, directory=directory, settled=settled)
+
+
+def fit_to_kernel(
+    plan: Sequence[Planned], arch: str, version: str, config: Mapping[str, str]
+) -> list[Planned]:
+    """Skip what this kernel or guest cannot run, and keep the known failures that apply."""
+    fitted = []
+    for planned in plan:
+        known = [
+            failure
+            for failure in planned.known_failures
+            if arch in (failure.arch or [arch]) and fnmatchcase(version, failure.kernel)
+        ]
+        lack = _lack(planned, arch, config)
+        settled = (Outcome.SKIP, lack) if lack else planned.settled
+        fitted.append(replace(planned, known_failures=known, settled=settled))
+    return fitted
+
+
+def _lack(planned: Planned, arch: str, config: Mapping[str, str]) -> str | None:
+    needs, shape = planned.case.needs, planned.shape
+    if needs.arch and arch not in needs.arch:
+        return f"only for {', '.join(needs.arch)}"
+    if absent := [name for name in needs.config if name not in config]:
+        return f"needs {', '.join(absent)}"
+    if shape.cpus < needs.cpus:
+        return f"needs {needs.cpus} CPUs"
+    if shape.nodes < needs.nodes:
+        return f"needs {needs.nodes} NUMA nodes"
+    return None

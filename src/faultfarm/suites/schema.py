@@ -1,0 +1,121 @@
+"""What a suite file may say. docs/suites.md explains each key."""
+
+import shlex
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
+
+from faultfarm.arch import find_arch
+from faultfarm.errors import InputError
+from faultfarm.model import MetricInfo
+from faultfarm.suites.conditions import Condition
+
+MAX_LIST = 200  # the guest runner holds 256 of each kind of field
+
+
+def _words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _arch_name(name: str) -> str:
+    try:
+        return find_arch(name).name
+    except InputError as error:
+        raise ValueError(error) from None
+
+
+def _option_name(name: str) -> str:
+    return "CONFIG_" + name.upper().removeprefix("CONFIG_")
+
+
+def _condition(text: str) -> str:
+    Condition.parse(text)
+    return text
+
+
+Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.+=-]*$", max_length=100)]
+Words = Annotated[list[Text], BeforeValidator(_words), Field(max_length=MAX_LIST)]
+ArchNames = Annotated[list[Annotated[str, AfterValidator(_arch_name)]], BeforeValidator(_words)]
+Options = Annotated[list[Annotated[str, AfterValidator(_option_name)]], BeforeValidator(_words)]
+Settings = Annotated[
+    dict[Annotated[str, StringConstraints(pattern=r"^/[^=\x00]+$")], Text],
+    Field(max_length=MAX_LIST),
+]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Shape(Strict):
+    cpus: int = Field(4, ge=1, le=64)
+    nodes: int = Field(2, ge=1, le=16)
+    memory_mib: int = Field(1024, ge=256)
+    append: Text = ""
+
+    @model_validator(mode="after")
+    def _nodes_can_be_filled(self) -> Self:
+        if self.cpus < self.nodes:
+            raise ValueError(f"{self.nodes} nodes need at least {self.nodes} CPUs")
+        if self.memory_mib % (256 * self.nodes):  # pseries counts memory in 256 MiB blocks
+            raise ValueError(f"memory must be a multiple of 256 MiB for each of {self.nodes} nodes")
+        return self
+
+
+class Needs(Strict):
+    """A case that lacks one of these is skipped, with that as the reason."""
+
+    arch: ArchNames = []
+    config: Options = []
+    cpus: int = 1
+    nodes: int = 1
+    programs: Words = []
+
+
+class Case(Strict):
+    name: Name
+    about: str = ""
+    command: Annotated[Words, Field(min_length=1)]
+    timeout: int = Field(120, ge=1, le=7 * 24 * 3600)
+    guest: Shape = Shape()
+    needs: Needs = Needs()
+    output: Literal["plain", "tap"] = "plain"
+    set: Settings = {}
+    try_set: Settings = {}
+    hugepages: int = Field(0, ge=0)
+    swap: bool = False
+    disk: bool = False
+    metrics: dict[str, MetricInfo] = {}
+    expect: list[Annotated[str, AfterValidator(_condition)]] = []
+
+
+class SelftestUse(Strict):
+    collection: Annotated[str, StringConstraints(pattern=r"^[\w-]+(/[\w-]+)*$")]
+    leave_out: dict[str, str] = {}  # a pattern of programs, and why
+
+
+class KnownFailure(Strict):
+    case: str
+    subtest: str | None = None
+    arch: ArchNames = []
+    kernel: str = "*"
+    reason: Annotated[str, StringConstraints(min_length=1)]
+    flaky: bool = False  # a pass is then no news
+
+
+class SuiteFile(Strict):
+    about: str = ""
+    sources: Words = []
+    selftests: SelftestUse | None = None
+    expectations: str | None = None
+    defaults: dict[str, object] = {}
+    cases: list[dict[str, object]] = []

@@ -1,0 +1,1 @@
+"""The places where a guest can boot."""

@@ -1,0 +1,1 @@
+"""From what a guest said to an outcome for every planned case."""

@@ -1,0 +1,66 @@
+"""The results and crashes in a log that came without a plan."""
+
+import re
+
+from faultfarm.console import lines
+from faultfarm.console.lava import LavaReader
+from faultfarm.console.records import MARK, RecordReader
+from faultfarm.console.reports import ReportReader
+from faultfarm.console.tap import MAX_RESULTS, TapReader, Test, flatten
+from faultfarm.model import LogSpan, Outcome, Result, Run
+from faultfarm.verdicts.crashes import crashes_of
+from faultfarm.verdicts.runner_log import RunnerLog
+
+UNKNOWN_ARCH = "unknown"
+_ARCH_SIGNS = {
+    "x86_64": r"x86/fpu:|BIOS-e820:|RIP: 0010:",
+    "arm64": r"Booting Linux on physical CPU 0x[0-9a-f]{10}|pstate: [0-9a-f]{8}",
+    "ppc64le": r"radix-mmu:|hash-mmu:|NIP: +c0",
+}
+_ARCH_SIGN = re.compile("|".join(f"(?P<{name}>{sign})" for name, sign in _ARCH_SIGNS.items()))
+
+
+class ForeignLog:
+    def __init__(self, name: str, arch: str | None) -> None:
+        self._name, self._arch = name, arch
+        self._lava, self._tap, self._reports = LavaReader(), TapReader(), ReportReader()
+        self._records, self._runner = RecordReader(), RunnerLog()
+        self._last_line = 0
+
+    def feed(self, number: int, raw: str) -> None:
+        self._last_line = number
+        for text in self._lava.console_of(number, raw):
+            for line in lines.parse(number, text):
+                if not self._arch and (sign := _ARCH_SIGN.match(line.text)):
+                    self._arch = sign.lastgroup
+                if record := self._records.feed(line):
+                    self._runner.feed(number, record)
+                elif not line.text.startswith(MARK):
+                    self._reports.feed(line)
+                    self._lava.feed(number, line.text)
+                    self._tap.feed(line)
+
+    def add_to(self, run: Run, label: str, prefix: str) -> None:
+        arch, last = self._arch or UNKNOWN_ARCH, self._last_line
+        crashes = crashes_of(self._reports.reports, arch, f"{prefix}console", self._name, None)
+        tests = self._tap.finish() + self._lava.finish(last) + self._runner.finish(last)
+        if crashes and crashes[0].log:
+            tests.append(Test("console", Outcome.FAIL, crashes[0].title, crashes[0].log.first))
+        for path, test in flatten(tests, prefix):
+            measurement = self._lava.measurements.get(test.line)
+            result = Result(id=path, arch=arch, outcome=test.outcome, reason=test.reason)
+            result.metrics = {} if measurement is None else {"measurement": measurement}
+            result.log = LogSpan(file=self._name, first=test.line, last=test.line)
+            run.results.append(result)
+        run.crashes += crashes
+        run.notes += [f"{label}: {note}" for note in self._notes(has_results=bool(tests))]
+
+    def _notes(self, *, has_results: bool) -> list[str]:
+        notes = [] if has_results else ["no test results and no crash"]
+        if dropped := self._tap.dropped + self._lava.dropped:
+            notes.append(f"{dropped} results beyond the first {MAX_RESULTS} count but are not kept")
+        if self._tap.has_no_plan:
+            notes.append("there is no plan, so a cut between two suites would not show")
+        if self._runner.has_records:
+            notes.append("a suite's expectations cannot be checked from its console alone")
+        return notes

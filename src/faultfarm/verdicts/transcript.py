@@ -1,0 +1,101 @@
+"""What one boot's console says: the runner's records, and the crash reports among them."""
+
+import re
+from dataclasses import dataclass, field
+
+from faultfarm.console.lines import Line
+from faultfarm.console.records import MARK, Record, RecordReader, unescape
+from faultfarm.console.reports import Report, ReportReader
+
+
+@dataclass
+class CaseLog:
+    id: str
+    first: int
+    last: int
+    output: list[str] = field(default_factory=list)
+    counters: dict[str, int] = field(default_factory=dict)
+    end: str | None = None  # "exit 0 1.234", "signal 9 0.5", "timeout", "skip WHY", "error WHY"
+    damage: str | None = None  # why the output cannot be trusted to be whole
+    reports: list[Report] = field(default_factory=list)
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.hello: dict[str, str] | None = None
+        self.boot_reports: list[Report] = []
+        self.cases: list[CaseLog] = []
+        self.is_done = False
+        self.has_gap = False
+        self.last_line = 0
+        self._records = RecordReader()
+        self._reports = ReportReader()
+        self._next_number = 0
+        self._partial_output = ""
+
+    @property
+    def is_spoiled(self) -> bool:
+        """A case has crashed the kernel. Whatever runs after it proves nothing."""
+        return bool(self.cases and self.cases[-1].reports)
+
+    def feed(self, line: Line) -> Record | Report | None:
+        """The record or the report that starts on this line."""
+        self.last_line = line.number
+        if self.cases and (self.cases[-1].end is None or self.is_spoiled):
+            self.cases[-1].last = line.number
+        if record := self._records.feed(line):
+            self.read(record)
+            return record
+        if line.text.startswith(MARK):
+            return None  # a damaged record: a case's output, not the kernel's
+        if report := self._reports.feed(line):
+            self._blame(report)
+        return report
+
+    def add_report(self, kind: str, headline: str) -> Report | None:
+        """For trouble that the kernel did not report itself."""
+        if report := self._reports.start(kind, headline, self.last_line):
+            report.lines.append(headline)
+            self._blame(report)
+        return report
+
+    def _blame(self, report: Report) -> None:
+        # Between two cases it is the earlier one's deferred work that crashes.
+        (self.cases[-1].reports if self.cases else self.boot_reports).append(report)
+
+    def read(self, record: Record) -> None:
+        case = self.cases[-1] if self.cases and self.cases[-1].end is None else None
+        if record.number != self._next_number:
+            self.has_gap = True
+            if case:
+                case.damage = "the console lost some of its records"
+        self._next_number = record.number + 1
+
+        if record.kind == "hello":
+            self.hello = dict(re.findall(r"(\w+)=(\S*)", record.text))
+            if self.hello.get("tainted", "0") != "0" and not self.boot_reports:
+                self.add_report("taint", "the kernel tainted itself while booting")
+            self._reports.close()
+        elif record.kind == "done" or (record.kind == "begin" and self.is_spoiled):
+            self.is_done = True
+        elif record.kind == "begin":
+            self.cases.append(CaseLog(record.text, self.last_line, self.last_line))
+        elif case and not self.is_done:
+            self._read_for(case, record)
+
+    def _read_for(self, case: CaseLog, record: Record) -> None:
+        if record.kind == "part":
+            self._partial_output += record.text
+        elif record.kind == "out":
+            case.output.append(unescape(self._partial_output + record.text))
+            self._partial_output = ""
+        elif record.kind == "count":
+            case.counters |= {k: int(v) for k, v in re.findall(r"(\w+)=(-?\d+)", record.text)}
+        elif record.kind == "overflow":
+            case.damage = "it printed more than the limit of 8 MiB"
+        elif record.kind == "stuck":
+            self.add_report("timeout", "timeout")
+        elif record.kind == "tainted" and not case.reports:
+            self.add_report("taint", "the kernel tainted itself")
+        elif record.kind == "end":
+            case.end, self._partial_output = record.text, ""

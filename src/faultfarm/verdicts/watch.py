@@ -1,0 +1,103 @@
+"""Follow a guest until its plan is done, it crashes or it hangs."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from io import BufferedIOBase
+
+from faultfarm.console import lines
+from faultfarm.console.records import Record
+from faultfarm.console.reports import Report
+from faultfarm.targets.base import Guest
+from faultfarm.verdicts.transcript import CaseLog, Transcript
+
+
+@dataclass(frozen=True)
+class Patience:
+    """In seconds."""
+
+    boot_silence: float = 20
+    boot: float = 120
+    # The runner beats every 5 s. The kernel's own stall detectors get their say first.
+    silence: float = 35
+    report_silence: float = 1.5  # after which a report is taken to be whole
+    report: float = 15
+    slack: float = 60  # beyond a case's own time limit, for setting up and tearing down
+
+
+class Watcher:
+    def __init__(
+        self,
+        guest: Guest,
+        log: BufferedIOBase,
+        limits: Mapping[str, float],
+        on_case: Callable[[CaseLog], bool],
+        patience: Patience,
+    ) -> None:
+        """`on_case` hears of each case as it begins and ends, and says whether to go on."""
+        self.transcript = Transcript()
+        self.target_failure: str | None = None
+        self._guest, self._log, self._limits = guest, log, limits
+        self._on_case, self._patience = on_case, patience
+        self._heard = self._kernel_heard = time.monotonic()
+        self._deadline = self._heard + patience.boot
+        self._is_wanted = True
+
+    def watch(self) -> None:
+        splitter = lines.Splitter()
+        while self._is_wanted and not self._is_over():
+            chunk = self._guest.read(0.25)
+            if chunk is None:
+                self._feed(splitter.finish(), splitter)
+                self._guest_is_gone()
+                return
+            if chunk:
+                self._heard = time.monotonic()
+                self._log.write(chunk)
+                self._feed(splitter.feed(chunk), splitter)
+
+    def _feed(self, raw_lines: Iterable[str], splitter: lines.Splitter) -> None:
+        try:
+            for raw in raw_lines:
+                for line in lines.parse(splitter.count, raw):
+                    self._react(self.transcript.feed(line))
+        except lines.LineTooLongError:
+            self.transcript.add_report("hang", "the console is flooded")
+            self._is_wanted = False
+
+    def _react(self, event: Record | Report | None) -> None:
+        transcript, now = self.transcript, time.monotonic()
+        if not isinstance(event, Record) or event.kind == "stuck":
+            self._kernel_heard = now
+        if transcript.is_spoiled:
+            self._deadline = min(self._deadline, now + self._patience.report)
+            first = transcript.cases[-1].reports[0]
+            if first.kind in ("stall", "timeout", "hung-task") and not first.cpu_stacks:
+                first.cpu_stacks = self._guest.stacks()
+        elif isinstance(event, Record) and event.kind in ("hello", "begin", "end"):
+            limit = self._limits.get(event.text, 0) if event.kind == "begin" else 0
+            self._deadline = now + limit + self._patience.slack
+            if transcript.cases and self._is_wanted:
+                self._is_wanted = self._on_case(transcript.cases[-1])
+
+    def _is_over(self) -> bool:
+        transcript, patience, now = self.transcript, self._patience, time.monotonic()
+        if transcript.is_spoiled:
+            # The runner itself pauses for a second before it dumps a stuck case.
+            is_quiet = now - self._kernel_heard > patience.report_silence
+            return is_quiet or now > self._deadline
+        silence = patience.silence if transcript.hello else patience.boot_silence
+        if now - self._heard <= silence and now <= self._deadline:
+            return transcript.is_done
+        if not transcript.is_done and (report := transcript.add_report("hang", "hang")):
+            report.cpu_stacks = self._guest.stacks()
+        return True
+
+    def _guest_is_gone(self) -> None:
+        transcript = self.transcript
+        has_crashed = transcript.is_spoiled or (transcript.boot_reports and not transcript.hello)
+        if transcript.is_done or has_crashed:
+            return
+        self.target_failure = self._guest.own_failure()
+        if not self.target_failure:
+            transcript.add_report("reset", "the guest reset or powered off")

@@ -1,0 +1,137 @@
+/*
+ * The scenario of Huang Ying's posting on hint faults, scaled down. An eater
+ * fills the home node, so a workload's memory spills to another. The eater
+ * dies, and NUMA balancing must bring the pages home with their data.
+ */
+#include <linux/mempolicy.h>
+#include <sys/wait.h>
+#include "workload.h"
+
+#define HOME 1
+#define SAMPLES 256
+
+static long threads, pages = 8192, seconds = 60;
+static bool writing, huge;
+static char *memory;
+static atomic_long accesses;
+
+/* Eats until its pages land elsewhere. Binding to the node would wake the OOM killer. */
+static _Noreturn void eat(int ready)
+{
+	size_t limit = meminfo("MemTotal") * 1024;
+	char *food = map_guarded(limit, MAP_PRIVATE | MAP_NORESERVE, -1);
+	size_t at = 0;
+
+	must(set_policy(food, limit, MPOL_PREFERRED, HOME, 0));
+	madvise(food, limit, MADV_HUGEPAGE);
+	do {
+		must(madvise(food + at, pmd_size(), MADV_POPULATE_WRITE));
+		at += pmd_size();
+	} while (node_of(food + at - page_size) == HOME);
+	/* Small pages finish off what is too fragmented for huge ones. */
+	madvise(food + at, limit - at, MADV_NOHUGEPAGE);
+	do {
+		word_at(food + at) = 1;
+		at += page_size;
+	} while (node_of(food + at - page_size) == HOME);
+	must(write(ready, "", 1));
+	for (;;)
+		pause();
+}
+
+static pid_t start_eater(void)
+{
+	int ready[2];
+	pid_t eater;
+	char byte;
+
+	must(pipe(ready));
+	eater = fork_child();
+	if (!eater)
+		eat(ready[1]);
+	close(ready[1]);
+	check(read(ready[0], &byte, 1) == 1, "the eater died before it had filled the node");
+	return eater;
+}
+
+static uint64_t stamp(long page)
+{
+	uint64_t state = run_seed() + page;
+
+	return random_next(&state);
+}
+
+/* Each thread has its own share, and keeps a count of its passes in every page. */
+static void access_share(long thread)
+{
+	long first = pages * thread / threads, end = pages * (thread + 1) / threads;
+	uint64_t passes = 0;
+
+	for (; !stopping; passes++)
+		for (long page = first; page < end; page++) {
+			char *head = memory + page * page_size, *tail = head + page_size - 8;
+
+			check(word_at(head) == stamp(page) && word_at(tail) == (writing ? passes : 0),
+			      "page %ld lost its data", page);
+			if (writing)
+				word_at(tail) = passes + 1;
+		}
+	accesses += passes * (end - first);
+}
+
+static double percent_at_home(void)
+{
+	long home = 0;
+
+	for (long sample = 0; sample < SAMPLES; sample++)
+		home += node_of(memory + sample * pages / SAMPLES * page_size) == HOME;
+	return 100.0 * home / SAMPLES;
+}
+
+static void spill(void)
+{
+	pid_t eater = start_eater();
+
+	memory = map_guarded(pages * page_size, MAP_PRIVATE, -1);
+	madvise(memory, pages * page_size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	/* Or a THP fault would rather take small pages at home than leave the node. */
+	if (huge)
+		must(set_policy(memory, pages * page_size, MPOL_PREFERRED, !HOME, 0));
+	for (long page = 0; page < pages; page++)
+		word_at(memory + page * page_size) = stamp(page);
+	must(set_policy(memory, pages * page_size, MPOL_DEFAULT, 0, 0));
+	metric("spilled_percent", 100 - percent_at_home());
+	kill(eater, SIGKILL);
+	waitpid(eater, NULL, 0);
+}
+
+int main(int argc, char **argv)
+{
+	struct crew *crew;
+	double started, home;
+
+	(void)argc;
+	if (node_count() < 2 || !cpus_on_node(HOME))
+		skip("needs two NUMA nodes with CPUs");
+	threads = MAX(2, cpus_on_node(HOME));
+	OPTIONS(argv, { "threads", .number = &threads }, { "pages", .number = &pages },
+		{ "seconds", .number = &seconds }, { "write", .flag = &writing },
+		{ "thp", .flag = &huge });
+	pages = MIN(pages, meminfo("MemTotal") * 1024 / node_count() / 3 / (long)page_size);
+	check(threads && pages >= threads, "needs a thread, and a page for each");
+	run_on_node(HOME);
+	spill();
+
+	started = now();
+	crew = start_threads(threads, access_share);
+	do
+		usleep(100 * 1000);
+	while ((home = percent_at_home()) < 98 && now() < started + seconds);
+	stopping = true;
+	join_threads(crew);
+	metric("pages", pages);
+	metric("home_percent", home);
+	metric("migration_seconds", now() - started);
+	metric("accesses_per_second", accesses / (now() - started));
+	return 0;
+}

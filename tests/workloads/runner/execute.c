@@ -1,0 +1,106 @@
+/* Run one case's command, relaying its output and showing signs of life. */
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include "runner.h"
+
+#define HEARTBEAT_SECONDS 5
+#define MAX_OUTPUT (8 << 20)
+
+static _Noreturn void become(const struct test_case *test, int output)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	setsid();
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(output, STDOUT_FILENO);
+	dup2(output, STDERR_FILENO);
+	for (int i = 0; i < test->environment.count; i++)
+		putenv(test->environment.items[i]);
+	execvp(test->arguments.items[0], test->arguments.items);
+	dprintf(STDOUT_FILENO, "ERROR: cannot execute %s: %s\n", test->arguments.items[0],
+		strerror(errno));
+	_exit(127);
+}
+
+/* False once there is nothing to read */
+static bool relay(int input, size_t *total)
+{
+	char buffer[4096];
+	ssize_t length = read(input, buffer, sizeof(buffer));
+
+	if (length <= 0)
+		return false;
+	if (*total < MAX_OUTPUT)
+		record_output(buffer, length);
+	if (*total < MAX_OUTPUT && *total + length >= MAX_OUTPUT)
+		record("overflow");
+	*total += length;
+	return true;
+}
+
+/* As init we inherit every orphan, and reap those too. */
+static bool has_exited(int signals, pid_t child, int *status)
+{
+	struct signalfd_siginfo info;
+	pid_t reaped;
+
+	while (read(signals, &info, sizeof(info)) > 0)
+		;
+	while ((reaped = waitpid(-1, status, WNOHANG)) > 0)
+		if (reaped == child)
+			return true;
+	return false;
+}
+
+/* Nothing of one case may run on into the next. */
+static void kill_strays(void)
+{
+	kill(-1, SIGKILL);
+	while (wait(NULL) > 0)
+		;
+}
+
+bool execute(const struct test_case *test, int *status)
+{
+	double deadline = now() + test->timeout, heartbeat = now() + HEARTBEAT_SECONDS;
+	struct pollfd events[2] = { { .events = POLLIN }, { .events = POLLIN } };
+	bool exited = false;
+	size_t total = 0;
+	sigset_t sigchld;
+	int output[2];
+	pid_t child;
+
+	sigemptyset(&sigchld);
+	sigaddset(&sigchld, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &sigchld, NULL);
+	must(events[0].fd = signalfd(-1, &sigchld, SFD_CLOEXEC | SFD_NONBLOCK));
+	must(pipe2(output, O_CLOEXEC));
+	child = fork_child();
+	if (!child)
+		become(test, output[1]);
+	events[1].fd = output[0];
+	must(fcntl(output[0], F_SETFL, O_NONBLOCK));
+
+	while (!exited && now() < deadline) {
+		poll(events, ARRAY_SIZE(events), 1000);
+		relay(output[0], &total);
+		exited = has_exited(events[0].fd, child, status);
+		if (now() > heartbeat) {
+			record("alive");
+			heartbeat = now() + HEARTBEAT_SECONDS;
+		}
+	}
+	if (exited)
+		kill_strays();
+	while (relay(output[0], &total) && exited)
+		;
+	finish_output();
+	close(events[0].fd);
+	close(output[0]);
+	close(output[1]);
+	return exited;
+}

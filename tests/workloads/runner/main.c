@@ -1,0 +1,95 @@
+/* Say what booted, run each case of the plan, power off. */
+#include <sched.h>
+#include <sys/reboot.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include "runner.h"
+
+/* Machine check, bad page, oops, warning and soft lockup */
+#define BAD_TAINTS (1 << 4 | 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14)
+
+static long taints(void)
+{
+	char text[32];
+
+	return read_text("/proc/sys/kernel/tainted", text, sizeof(text)) ?
+	       atol(text) & BAD_TAINTS : 0;
+}
+
+static void say_hello(void)
+{
+	static const char *const switches[] = {
+		"fault_path", "hugetlb_fault_mutexes", "numa_delayed_map",
+	};
+	char text[RECORD_TEXT] = "", path[128], value[64];
+	struct utsname system;
+
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
+		snprintf(path, sizeof(path), "/sys/module/kernel/parameters/%s", switches[i]);
+		if (read_text(path, value, sizeof(value)))
+			sprintf(text + strlen(text), " %s=%s", switches[i], value);
+	}
+	uname(&system);
+	record("hello release=%s cpus=%d nodes=%d page_size=%zu tainted=%ld%s", system.release,
+	       cpu_count(), node_count(), page_size, taints(), text);
+}
+
+static void show_where_it_is_stuck(void)
+{
+	record("stuck");
+	/* Time for the host to read the CPUs' stacks before we disturb them */
+	sleep(1);
+	write_text("/proc/sysrq-trigger", "w"); /* blocked tasks */
+	write_text("/proc/sysrq-trigger", "d"); /* held locks */
+	write_text("/proc/sysrq-trigger", "l"); /* busy CPUs */
+}
+
+/* False if this kernel can no longer be trusted with another case */
+static bool run_case(const struct test_case *test)
+{
+	long taints_before = taints();
+	double seconds;
+	int status;
+
+	record("begin %s", test->id);
+	if (!set_up(test)) {
+		tear_down();
+		return true;
+	}
+	start_counters();
+	seconds = now();
+	if (!execute(test, &status)) {
+		show_where_it_is_stuck();
+		record("end timeout");
+		return false;
+	}
+	seconds = now() - seconds;
+	record_counters();
+	tear_down();
+	/* A second witness, should the text of a report be lost */
+	if (taints() != taints_before)
+		record("tainted %ld", taints());
+	record("end %s %d %.3f", WIFEXITED(status) ? "exit" : "signal",
+	       WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), seconds);
+	return taints() == taints_before;
+}
+
+int main(void)
+{
+	static struct test_case test;
+	struct sched_param priority = { .sched_priority = 1 };
+
+	check(getpid() == 1, "the runner is a guest's init: it kills every process and powers off");
+	mount_filesystems();
+	open_records();
+	setenv("PATH", "/faultfarm/bin:/usr/bin:/usr/sbin:/bin:/sbin", 1);
+	/* However hard a case presses, the heartbeat must get out. */
+	pthread_setschedparam(pthread_self(), SCHED_FIFO | SCHED_RESET_ON_FORK, &priority);
+	open_plan("/faultfarm/plan");
+	say_hello();
+	while (next_case(&test) && run_case(&test))
+		;
+	record("done");
+	reboot(RB_POWER_OFF);
+	return EXIT_FAILURE;
+}

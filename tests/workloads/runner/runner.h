@@ -1,0 +1,44 @@
+/* The guest's init: it runs the plan unattended. docs/design.md has the formats. */
+#ifndef RUNNER_H
+#define RUNNER_H
+
+#include "workload.h"
+
+#define MAX_FIELDS 256
+
+struct list {
+	char *items[MAX_FIELDS + 1]; /* ends with NULL */
+	int count;
+};
+
+struct test_case {
+	const char *id, *directory;
+	long timeout, huge_pages;
+	bool swap, disk;
+	struct list arguments, environment, programs, settings, optional_settings;
+};
+
+/* plan.c */
+void open_plan(const char *path);
+bool next_case(struct test_case *test);
+
+/* records.c */
+#define RECORD_TEXT 700 /* /dev/kmsg takes under 1 KiB at a time */
+void open_records(void);
+PRINTF(1) void record(const char *format, ...);
+void record_output(const char *bytes, size_t length);
+void finish_output(void);
+
+/* setup.c: false when the case cannot run, with its "end" recorded */
+void mount_filesystems(void);
+bool set_up(const struct test_case *test);
+void tear_down(void);
+
+/* counters.c */
+void start_counters(void);
+void record_counters(void);
+
+/* execute.c: false if the case is still running at its time limit */
+bool execute(const struct test_case *test, int *status);
+
+#endif

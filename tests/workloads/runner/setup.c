@@ -1,0 +1,171 @@
+/* Give a case the machine it asked for, and put everything back afterwards. */
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/swap.h>
+#include "runner.h"
+
+#define SWAP_DEVICE "/dev/ram0"
+#define DISK_DEVICE "/dev/ram1"
+#define DISK_PATH "/faultfarm/disk"
+#define POOL_SIZE "/proc/sys/vm/nr_hugepages"
+
+static struct saved {
+	const char *path;
+	char value[128];
+} saved[2 * MAX_FIELDS + 1];
+static int saved_count;
+static bool swap_on, disk_mounted;
+
+void mount_filesystems(void)
+{
+	static const char *const mounts[][2] = {
+		{ "proc", "/proc" },		{ "sysfs", "/sys" },
+		{ "devtmpfs", "/dev" },		{ "tmpfs", "/tmp" },
+		{ "tmpfs", "/dev/shm" },	{ "hugetlbfs", "/dev/hugepages" },
+		{ "cgroup2", "/sys/fs/cgroup" }, { "debugfs", "/sys/kernel/debug" },
+		{ "tracefs", "/sys/kernel/tracing" },
+	};
+
+	/* A kernel may lack some of these; the cases that need them will say so. */
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
+		mkdir(mounts[i][1], 0755);
+		mount(mounts[i][0], mounts[i][1], mounts[i][0], 0, NULL);
+	}
+}
+
+static bool have_program(const char *name)
+{
+	char folders[256], path[512], *rest = folders, *folder;
+
+	if (strchr(name, '/'))
+		return !access(name, X_OK);
+	snprintf(folders, sizeof(folders), "%s", getenv("PATH"));
+	while ((folder = strsep(&rest, ":"))) {
+		snprintf(path, sizeof(path), "%s/%s", folder, name);
+		if (!access(path, X_OK))
+			return true;
+	}
+	return false;
+}
+
+static void save(const char *path)
+{
+	saved[saved_count].path = path;
+	if (read_setting(path, saved[saved_count].value, sizeof(saved->value)))
+		saved_count++;
+}
+
+static bool apply_settings(const struct list *settings, bool optional)
+{
+	for (int i = 0; i < settings->count; i++) {
+		char *value = settings->items[i];
+		const char *path = strsep(&value, "=");
+
+		save(path);
+		if (write_text(path, value) || (optional && errno == ENOENT))
+			continue;
+		if (errno == ENOENT)
+			record("end skip this kernel has no %s", path);
+		else
+			record("end error cannot write %s to %s: %s", value, path, strerror(errno));
+		return false;
+	}
+	return true;
+}
+
+static bool fill_pool(long pages)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%ld", pages);
+	if (!write_text(POOL_SIZE, text)) {
+		record("end skip this kernel has no hugetlb pages");
+		return false;
+	}
+	if (huge_pool().total != pages) {
+		record("end error got only %ld of %ld huge pages", huge_pool().total, pages);
+		return false;
+	}
+	return true;
+}
+
+/* Writes the header itself, so that an image needs no mkswap. */
+static bool start_swap(void)
+{
+	static const char magic[] = "SWAPSPACE2";
+	int fd = open(SWAP_DEVICE, O_WRONLY);
+	uint32_t version_and_last_page[] = { 1, lseek(fd, 0, SEEK_END) / page_size - 1 };
+
+	if (fd < 0) {
+		record("end skip this kernel has no RAM disk to swap to");
+		return false;
+	}
+	swap_on = pwrite(fd, version_and_last_page, sizeof(version_and_last_page), 1024) > 0 &&
+		  pwrite(fd, magic, strlen(magic), page_size - strlen(magic)) > 0 &&
+		  !close(fd) && !swapon(SWAP_DEVICE, 0);
+	if (!swap_on)
+		record("end error cannot swap to " SWAP_DEVICE ": %s", strerror(errno));
+	return swap_on;
+}
+
+/* The host made the file system, so that an image needs no mkfs. */
+static bool copy_disk_image(void)
+{
+	int from = open("/faultfarm/disk.img", O_RDONLY), to = open(DISK_DEVICE, O_WRONLY);
+	static char buffer[1 << 16];
+	ssize_t length;
+
+	while ((length = read(from, buffer, sizeof(buffer))) > 0)
+		if (write(to, buffer, length) != length)
+			break;
+	close(from);
+	return !close(to) && !length;
+}
+
+static bool mount_disk(void)
+{
+	if (access(DISK_DEVICE, W_OK)) {
+		record("end skip this kernel has no RAM disk for a file system");
+		return false;
+	}
+	mkdir(DISK_PATH, 0755);
+	disk_mounted = copy_disk_image() && !mount(DISK_DEVICE, DISK_PATH, "ext4", 0, NULL);
+	if (!disk_mounted)
+		record("end %s cannot mount ext4 from " DISK_DEVICE ": %s",
+		       errno == ENODEV ? "skip" : "error", strerror(errno));
+	return disk_mounted;
+}
+
+bool set_up(const struct test_case *test)
+{
+	for (int i = 0; i < test->programs.count; i++)
+		if (!have_program(test->programs.items[i])) {
+			record("end skip this image has no %s", test->programs.items[i]);
+			return false;
+		}
+	if (chdir(test->directory) || !have_program(test->arguments.items[0])) {
+		record("end error this image has no %s", test->arguments.items[0]);
+		return false;
+	}
+	save(POOL_SIZE);
+	return apply_settings(&test->settings, false) &&
+	       apply_settings(&test->optional_settings, true) &&
+	       (!test->huge_pages || fill_pool(test->huge_pages)) &&
+	       (!test->swap || start_swap()) &&
+	       (!test->disk || mount_disk());
+}
+
+void tear_down(void)
+{
+	must(chdir("/"));
+	if (disk_mounted)
+		umount(DISK_PATH);
+	if (swap_on)
+		swapoff(SWAP_DEVICE);
+	disk_mounted = swap_on = false;
+	while (saved_count) {
+		saved_count--;
+		write_text(saved[saved_count].path, saved[saved_count].value);
+	}
+}
