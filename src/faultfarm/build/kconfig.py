@@ -10,7 +10,6 @@ from faultfarm.arch import Arch
 from faultfarm.errors import InputError
 from faultfarm.paths import CONFIGS
 from faultfarm.request import KernelRequest
-from faultfarm.source.patches import series_folder
 
 _SET = re.compile(r'(CONFIG_\w+)\s*=\s*("(?:[^"\\]|\\.)*"|[\w-]+)\s*(?:#\s*(.*))?', re.IGNORECASE)
 _UNSET = re.compile(r"#\s*(CONFIG_\w+)\s+is\s+not\s+set", re.IGNORECASE)
@@ -30,12 +29,11 @@ def is_assignment(item: str) -> bool:
 
 
 def wanted_options(request: KernelRequest, arch: Arch) -> list[Option]:
-    """The farm's fragments, then the series', then the user's. The last word wins."""
+    """The farm's fragments, then the user's. The last word wins."""
     fragments = [
         CONFIGS / "common.config",
         CONFIGS / f"arch-{arch.name}.config",
         CONFIGS / f"flavor-{request.flavor}.config",
-        *(path for name in request.series for path in series_folder(name).glob("*.config")),
     ]
     options = [option for path in fragments for option in _read(path)]
     for item in request.kconfig:

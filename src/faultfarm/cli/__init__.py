@@ -29,11 +29,16 @@ for _command in (*runs.COMMANDS, *browse.COMMANDS, doctor.doctor):
 
 
 def main() -> NoReturn:
+    run_command(faultfarm)
+
+
+def run_command(command: click.Command) -> NoReturn:
+    """Every way out gets the exit status of whoever is at fault."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, signal.default_int_handler)
     try:
-        sys.exit(faultfarm(prog_name="faultfarm", standalone_mode=False))
+        sys.exit(command(prog_name=command.name, standalone_mode=False))
     except click.ClickException as error:
         error.show()
         _leave(error.format_message(), 2)

@@ -51,16 +51,16 @@ seed = click.option(
     help="For the workloads' random choices.",
 )
 
+archive = click.option(
+    "--results",
+    type=click.Path(path_type=Path),
+    default="results",
+    envvar="FAULTFARM_RESULTS",
+    metavar="DIR",
+    help="The archive.  [default: $FAULTFARM_RESULTS or ./results]",
+)
 always = _group(
-    click.option(
-        "--results",
-        type=click.Path(path_type=Path),
-        default="results",
-        envvar="FAULTFARM_RESULTS",
-        metavar="DIR",
-        help="The archive.  [default: $FAULTFARM_RESULTS or ./results]",
-    ),
-    click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+    archive, click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 )
 
 kernel = _group(
@@ -74,7 +74,7 @@ kernel = _group(
         "--series",
         multiple=True,
         metavar="NAME|none",
-        help="The farm's own patches; repeatable.  [default: controls, or none with --source]",
+        help="The farm's patches; repeatable.  [default: controls delays; none with --source]",
     ),
     click.option(
         "--patch", "patches", multiple=True, metavar="FILE|DIR|MBOX", help="Apply this; repeatable."

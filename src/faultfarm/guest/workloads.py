@@ -14,28 +14,33 @@ from faultfarm.errors import FarmError, InputError
 from faultfarm.paths import WORKLOADS
 
 
+JOBS = 2  # it takes seconds, and should not wait for a whole large machine
+
+
 def build_workloads(arch: Arch, extra_sources: Sequence[Path]) -> Path:
     """A folder of programs, among them one for each of the suites' own C files."""
+    with scratch() as work:
+        # The key is taken from a copy, since the files may be edited while we wait for cores.
+        copy = shutil.copytree(WORKLOADS, work / "source", ignore=shutil.ignore_patterns("build"))
+        for source in extra_sources:
+            if (copy / source.name).exists():
+                raise InputError(f"there is a workload named {source.name} already")
+            shutil.copyfile(source, copy / source.name)
 
-    def fill(entry: Path) -> None:
-        with scratch() as work, host.reserve(host.cores()):
-            shutil.copytree(WORKLOADS, work / "source")
-            for source in extra_sources:
-                if (work / "source" / source.name).exists():
-                    raise InputError(f"there is a workload named {source.name} already")
-                shutil.copyfile(source, work / "source" / source.name)
-            variables = [f"CC={arch.tool('gcc')}", f"AR={arch.tool('ar')}", "LDFLAGS=-static -s"]
-            done = process.attempt(
-                ["make", "-s", f"-j{host.cores()}", "O=../out", *variables],
-                cwd=work / "source",
-                stderr=subprocess.STDOUT,
-            )
-            if done.returncode:
-                error = diagnose(done.stdout.decode(errors="replace"), work / "source")
-                is_users = extra_sources and not isinstance(error, FarmError)
-                raise (InputError if is_users else FarmError)(f"a workload does not build: {error}")
-            (work / "out/bin").rename(entry / "bin")
+        def fill(entry: Path) -> None:
+            _make(copy, arch, is_users=bool(extra_sources))
+            (copy / "build/bin").rename(entry / "bin")
 
-    names = [source.name for source in extra_sources]
-    key = digest(arch.name, toolchain.fingerprint(arch), WORKLOADS, names, *extra_sources)
-    return cached("workloads", key, fill) / "bin"
+        key = digest(arch.name, toolchain.fingerprint(arch), copy)
+        return cached("workloads", key, fill) / "bin"
+
+
+def _make(folder: Path, arch: Arch, *, is_users: bool) -> None:
+    variables = [f"CC={arch.tool('gcc')}", f"AR={arch.tool('ar')}", "LDFLAGS=-static -s"]
+    with host.reserve(JOBS):
+        command = ["make", "-s", f"-j{JOBS}", *variables]
+        done = process.attempt(command, cwd=folder, stderr=subprocess.STDOUT)
+    if done.returncode:
+        error = diagnose(done.stdout.decode(errors="replace"), folder)
+        kind = InputError if is_users and not isinstance(error, FarmError) else FarmError
+        raise kind(f"a workload does not build: {error}")

@@ -17,18 +17,20 @@ def apply_patches(base: str, patches: Sequence[Patch]) -> tuple[str, list[str]]:
 
     def fill(entry: Path) -> None:
         with editing(base) as store:
-            notes = [note for patch in patches if (note := _apply(store, patch))]
+            notes = [note for patch in patches if (note := _apply(store, patch, hint))]
             tree = store.mark_whole(store.git("write-tree"))
         (entry / "result.json").write_text(json.dumps([tree, notes]))
 
     if not patches:
         return base, []
+    has_series = any(patch.series for patch in patches)
+    hint = "\nThe farm's own series come first; --series none leaves them out." * has_series
     key = digest(base, patches, identity(Store().path / "HEAD"))
     tree, notes = json.loads((cached("patched", key, fill) / "result.json").read_text())
     return tree, notes
 
 
-def _apply(store: Store, patch: Patch) -> str | None:
+def _apply(store: Store, patch: Patch, hint: str) -> str | None:
     command = ["apply", "--cached", "--whitespace=nowarn"]
     exact = store.attempt(*command, feed=patch.text)
     if not exact.returncode:
@@ -41,7 +43,7 @@ def _apply(store: Store, patch: Patch) -> str | None:
         raise FarmError(f"cannot apply {patch.name}: {complaint}")
     if not store.attempt(*command, "--reverse", "--check", feed=patch.text).returncode:
         raise InputError(f"{patch.name} does not apply: the source has it already")
-    raise InputError(f"{patch.name} does not apply: {_failed_hunk(patch, complaint)}")
+    raise InputError(f"{patch.name} does not apply: {_failed_hunk(patch, complaint)}{hint}")
 
 
 def _failed_hunk(patch: Patch, complaint: str) -> str:

@@ -54,8 +54,10 @@ class _Builder:
             key, value = str(self.value(key_node, depth + 1)), self.value(value_node, depth + 1)
             if key in own:
                 raise self.error(key_node, f"{key!r} is given twice")
-            if key == "<<" and isinstance(value, dict):
-                merged |= value
+            parts = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(part, dict) for part in parts):
+                for part in parts:
+                    merged = part | merged
             else:
                 own[key] = value
         return merged | own

@@ -13,9 +13,7 @@ def judge_boot(
     transcript: Transcript, crash_titles: Sequence[str], command_line: str
 ) -> tuple[Outcome, str]:
     if crash_titles:
-        return Outcome.FAIL, crash_titles[
-            0
-        ] if transcript.hello else f"never booted: {crash_titles[0]}"
+        return Outcome.FAIL, ("" if transcript.hello else "never booted: ") + crash_titles[0]
     if not transcript.hello:
         return Outcome.MISSING, "the runner never said hello"
     # The kernel ignores what it does not know, and the wrong thing would then be tested.

@@ -31,6 +31,7 @@ def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]
         result.subtests = read_subtests(log.output)
 
     if log.reports:
+        result.seconds = log.seconds
         result.outcome, result.reason = _crashed(planned, log, crash_titles)
     elif how in ("skip", "error") and not log.damage:
         result.outcome, result.reason = Outcome(how), detail

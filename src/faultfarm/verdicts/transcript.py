@@ -13,6 +13,8 @@ class CaseLog:
     id: str
     first: int
     last: int
+    began: float = 0  # by the guest's clock
+    seconds: float = 0  # until its end, or its first crash
     output: list[str] = field(default_factory=list)
     counters: dict[str, int] = field(default_factory=dict)
     end: str | None = None  # "exit 0 1.234", "signal 9 0.5", "timeout", "skip WHY", "error WHY"
@@ -30,6 +32,7 @@ class Transcript:
         self.last_line = 0
         self._records = RecordReader()
         self._reports = ReportReader()
+        self._time = 0.0
         self._next_number = 0
         self._partial_output = ""
 
@@ -40,7 +43,9 @@ class Transcript:
 
     def feed(self, line: Line) -> Record | Report | None:
         """The record or the report that starts on this line."""
-        self.last_line = line.number
+        self.last_line, self._time = line.number, line.time or self._time
+        if self.cases and self.cases[-1].end is None and not self.is_spoiled:
+            self.cases[-1].seconds = round(max(0, self._time - self.cases[-1].began), 3)
         if self.cases and (self.cases[-1].end is None or self.is_spoiled):
             self.cases[-1].last = line.number
         if record := self._records.feed(line):
@@ -79,7 +84,7 @@ class Transcript:
         elif record.kind == "done" or (record.kind == "begin" and self.is_spoiled):
             self.is_done = True
         elif record.kind == "begin":
-            self.cases.append(CaseLog(record.text, self.last_line, self.last_line))
+            self.cases.append(CaseLog(record.text, self.last_line, self.last_line, self._time))
         elif case and not self.is_done:
             self._read_for(case, record)
 

@@ -1,0 +1,50 @@
+# Each target installs what it needs: Debian packages, and a Python environment in .venv.
+# ARGS goes to the target's main command, as in: make run ARGS='--arch arm64 --suite smoke'
+
+PYTHON ?= /usr/bin/python3
+BIN := .venv/bin
+
+.PHONY: run setup setup-dev check lint test test-fast detection soak
+
+run: setup
+	$(BIN)/faultfarm run $(ARGS)
+
+setup: .venv/installed
+	@scripts/install-packages
+
+setup-dev: .venv/installed-dev
+	@scripts/install-packages shellcheck busybox-static cpio
+
+check: lint test
+
+lint: setup-dev
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	shellcheck .ci/run $$(grep -rlE '^#!/bin/(ba)?sh' scripts)
+
+test: setup-dev
+	$(BIN)/pytest $(ARGS)
+
+test-fast: setup-dev
+	$(BIN)/pytest -m 'not guest' $(ARGS)
+
+detection: setup
+	$(BIN)/python scripts/detection.py '$(or $(PATCHES),$(error give PATCHES=DIR))' $(ARGS)
+
+# Each run draws a new seed. All of them must pass, with the same outcomes.
+RUNS ?= 10
+soak: setup
+	$(BIN)/python scripts/soak.py --runs $(RUNS) $(ARGS)
+
+.venv/installed: pyproject.toml
+	@scripts/install-packages
+	@echo "Installing faultfarm and its Python libraries into .venv"
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	@echo "Installing the test and lint tools into .venv"
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,50 @@
+"""Look for false alarms: run again and again on a sound kernel, each time with a new seed."""
+
+import statistics
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from faultfarm.archive import Archive
+from faultfarm.cli import options, run_command
+from faultfarm.engine import run as engine
+from faultfarm.model import EXIT_STATUS, Outcome, Run, verdict_of
+from faultfarm.progress import Progress
+from faultfarm.report.text import listing_line
+
+
+@click.command()
+@click.option("--runs", "count", type=click.IntRange(1), default=10)
+@options.kernel
+@options.where
+@options.cases
+@options.archive
+def soak(count: int, results: Path, **given: Any) -> int:
+    """Fails unless every run passes with the same outcomes."""
+    first = options.request(given)
+    runs: list[Run] = []
+    outcomes: defaultdict[str, Counter[Outcome]] = defaultdict(Counter)
+    for seed in range(first.seed, first.seed + count):
+        run = engine.run(first.model_copy(update={"seed": seed}), Archive(results), Progress())
+        click.echo(f"seed {seed}  {run.seconds:4.0f} s  {listing_line(run)}")
+        runs.append(run)
+        for result in run.results:
+            outcomes[f"{result.arch} {result.id}"][result.outcome] += 1
+        if run.verdict == "error":  # which includes Ctrl-C
+            break
+    unsteady = {case: seen for case, seen in outcomes.items() if len(seen) > 1}
+    for case, seen in unsteady.items():
+        click.echo(f"{case}: {', '.join(f'{times} {outcome}' for outcome, times in seen.items())}")
+    seconds = [run.seconds for run in runs]
+    click.echo(
+        f"{len(runs)} runs; {len(unsteady)} of {len(outcomes)} cases changed outcome; "
+        f"median {statistics.median(seconds):.0f} s, from {min(seconds):.0f} to {max(seconds):.0f}"
+    )
+    verdict = verdict_of(result for run in runs for result in run.results)
+    return EXIT_STATUS["error" if unsteady and verdict == "pass" else verdict]
+
+
+if __name__ == "__main__":
+    run_command(soak)

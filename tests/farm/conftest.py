@@ -1,0 +1,50 @@
+import os
+import shutil
+
+import pytest
+from helpers import FAKES, Farm, git
+from hypothesis import settings
+
+from faultfarm.guest.cpio import Cpio
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def farm(tmp_path):
+    """With the user's own cache, so that real kernels are built once."""
+    return Farm(tmp_path / "results")
+
+
+@pytest.fixture(scope="session")
+def fake_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def empty_rootfs(tmp_path_factory):
+    path = tmp_path_factory.mktemp("rootfs") / "empty.cpio"
+    with path.open("wb") as file, Cpio(file) as cpio:
+        cpio.folder("bin")
+    return path
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """A fake kernel in git, with contents that no other test's has."""
+    folder = shutil.copytree(FAKES / "kernel", tmp_path / "linux")
+    (folder / "README").write_text(str(tmp_path))
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Start")
+    return folder
+
+
+@pytest.fixture
+def fake_farm(tmp_path, tree, fake_cache, empty_rootfs):
+    """The real engine and compiler, with a fake kernel and a fake QEMU."""
+    env = {"FAULTFARM_CACHE": str(fake_cache), "PATH": f"{FAKES}:{os.environ['PATH']}"}
+    where = ("--arch", "x86_64", "--accel", "tcg", "--rootfs", empty_rootfs)
+    what = ("--source", tree, "--suite", FAKES / "tiny.yaml")
+    return Farm(tmp_path / "results", env, (*where, *what))

@@ -1,0 +1,1 @@
+#define BEHAVIOUR "sound"

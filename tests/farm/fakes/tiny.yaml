@@ -1,0 +1,5 @@
+defaults: {command: "true"}
+cases:
+  - name: first
+  - name: victim
+  - name: last

@@ -1,0 +1,98 @@
+"""Debian's kernel, really built and really booted."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import ARCHES, CHECKOUT, PATCHES
+
+pytestmark = pytest.mark.guest
+
+SMOKE = ("--arch", "x86_64", "--suite", "smoke")
+
+
+def functions(crash, label):
+    stacks = [stack for stack in crash["stacks"] if stack["label"].startswith(label)]
+    return {frame["function"]: frame["location"] for stack in stacks for frame in stack["frames"]}
+
+
+def test_the_default_run_is_green_everywhere(farm):
+    answer = farm.run()
+    results = answer.json["results"]
+    assert [result for result in results if result["outcome"] != "pass"] == []
+    assert (answer.status, len(answer.json["boots"])) == (0, 3)
+    assert {result["arch"] for result in results} == set(ARCHES)
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_the_switches_bring_the_old_behaviour_back(farm, arch):
+    switches = {"fault_path": "mmap_lock", "hugetlb_fault_mutexes": "1", "numa_delayed_map": "N"}
+    append = "fault_path=mmap_lock hugetlb_fault_mutexes=1 numa_delayed_map=0"
+    answer = farm.run("--arch", arch, "--append", append, "-k", "switches or spill-read")
+    assert answer.status == 0
+    assert switches.items() <= answer.json["boots"][0]["guest"].items()
+    counters = answer.results["numa/spill-read"]["metrics"]
+    assert counters["vma_lock_success"] == 0
+    assert counters["pgmigrate_pte_accessible"] > 0.9 * counters["numa_pages_migrated"]
+
+
+def test_another_shape(farm):
+    answer = farm.run(*SMOKE, "-k", "shape", "--cpus", "6", "--nodes", "3", "--memory", "1536M")
+    guest = answer.json["boots"][0]["guest"]
+    assert (answer.status, guest["cpus"], guest["nodes"]) == (0, "6", "3")
+
+
+@pytest.mark.parametrize(
+    ("patch", "title"),
+    [("panic", "panic: provoked"), ("warn", "WARNING in mincore()"), ("hang", "in mincore()")],
+)
+def test_a_broken_patch_fails_its_case_and_no_other(farm, patch, title):
+    answer = farm.run(*SMOKE, "--patch", PATCHES / f"{patch}.patch")
+    assert (answer.status, answer.json["verdict"]) == (1, "fail")
+    assert [name for name, outcome in answer.outcomes.items() if outcome != "pass"] == ["smoke/swap"]
+    assert answer.titles[0].endswith(title)
+    trace = functions(answer.json["crashes"][0], "CPU" if patch == "hang" else "call trace")
+    assert trace["__do_sys_mincore"].startswith("mm/mincore.c:24")
+
+
+def test_a_patch_that_does_not_compile(farm):
+    answer = farm.run(*SMOKE, "--patch", PATCHES / "no-compile.patch")
+    assert (answer.status, answer.outcomes["build"]) == (1, "fail")
+    assert answer.results["build"]["reason"].startswith("mm/mincore.c:240:15: error: 'undeclared")
+
+
+def test_a_kernel_that_never_boots(farm):
+    answer = farm.run(*SMOKE, "--append", "mem=8M")
+    assert answer.status == 1
+    assert answer.results["boot"]["reason"].startswith("never booted")
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_each_kind_of_report_gets_its_title_and_its_line(farm, arch):
+    options = ("--patch", PATCHES / "provoke.patch", "--suite", PATCHES / "provoke.yaml")
+    answer = farm.run("--arch", arch, *options, "-k", "not freeze")
+    titles = json.loads((PATCHES / "provoke-titles.json").read_text())
+    del titles["freeze"], titles["kasan"]
+    crashes = {}
+    for crash in answer.json["crashes"]:
+        crashes.setdefault(crash["case"].removeprefix("provoke/"), crash)
+    assert {kind: crash["title"] for kind, crash in crashes.items()} == titles
+    assert answer.outcomes["provoke/survivor"] == "pass"
+    for kind in ("warning", "bug", "null", "wild", "lockdep", "atomic", "bad_page", "stall"):
+        assert functions(crashes[kind], "")[f"provoke_{kind}"].startswith("mm/mincore.c:")
+    labels = [stack["label"] for stack in crashes["stall"]["stacks"]]
+    assert {"CPU 0", "CPU 1", "CPU 2", "CPU 3"} <= set(labels)
+
+
+def test_pytest_runs_the_suites_in_one_boot(farm):
+    command = ["pytest", "tests/suites", "--arch", "arm64", "-k", "hugetlb.yaml and parallel"]
+    done = subprocess.run(
+        [sys.executable, "-m", *command, "--results", farm.results],
+        cwd=CHECKOUT,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout
+    assert len(farm("show", "latest", "--json").json["boots"]) == 1

@@ -1,0 +1,116 @@
+about: >-
+  The kernel's own mm selftests, built from the tree under test. They run one by one, because
+  run_vmtests.sh lets a later skip hide an earlier failure. A program that the tree has and this
+  file neither lists nor leaves out runs too, with the defaults.
+
+selftests:
+  collection: mm
+  leave_out:
+    run_vmtests.sh: this suite takes its place
+    hmm-tests: needs the test_hmm module and device memory
+    hugetlb-read-hwpoison: poisons memory for good
+    hugetlb-soft-offline: takes memory offline for good
+    hugepage-vmemmap: needs the vmemmap optimisation
+    thuge-gen: needs gigantic pages
+    compaction_test: measures fragmentation, which varies from boot to boot
+    transhuge-stress: a load that checks nothing
+    virtual_address_range: maps 128 TiB, which takes hours under emulation
+    va_*switch: needs five-level page tables
+    protection_keys*: the emulated CPUs have no protection keys
+    pkey_sighandler_tests*: the emulated CPUs have no protection keys
+    on-fault-limit: must not run as root
+    write_to_hugetlbfs: a helper of the cgroup scripts
+
+expectations: expectations/kselftest.yaml
+
+defaults:
+  output: tap
+  timeout: 300
+  guest: {memory_mib: 2048}
+  try_set:
+    # Hint faults would upset the tests that read pagemap or count faults.
+    /proc/sys/kernel/numa_balancing: 0
+
+cases:
+  - name: "{test}"
+    matrix:
+      test:
+        - madv_populate
+        - map_fixed_noreplace
+        - map_populate
+        - mdwe_test
+        - memfd_secret
+        - mkdirty
+        - mlock-random-test
+        - mlock2-tests
+        - mrelease_test
+        - mremap_dontunmap
+        - mremap_test
+        - mseal_test
+        - seal_elf
+        - soft-dirty
+        - droppable
+    command: ./{test}
+
+  - name: "{test}"
+    about: Wants a pool of 256 MiB
+    matrix:
+      test: [hugepage-mmap, hugepage-shm, map_hugetlb, hugepage-mremap, hugetlb-madvise, hugetlb_dio]
+    command: ./{test}
+    hugepages: 130
+
+  - name: "{test}"
+    about: Skips unless exactly one huge page is free
+    matrix:
+      test: [hugetlb_fault_after_madv, hugetlb_madv_vs_map]
+    command: ./{test}
+    hugepages: 1
+
+  - name: "{test}"
+    matrix:
+      test: [cow, gup_longterm, pagemap_ioctl, uffd-unit-tests]
+    command: ./{test}
+    hugepages: 64
+    swap: true
+
+  - name: gup_test-{mode}
+    matrix:
+      mode: [u, a]
+    command: ./gup_test -{mode}
+
+  - name: uffd-stress-{memory}
+    matrix:
+      memory: [anon, shmem, shmem-private, hugetlb, hugetlb-private]
+    command: ./uffd-stress {memory} 16 4
+    hugepages: 32
+
+  - name: userfaultfd-{memory}
+    about: What became uffd-stress in Linux 6.4
+    matrix:
+      memory: [anon, shmem]
+    command: ./userfaultfd {memory} 16 4
+
+  - name: khugepaged
+    command: ./khugepaged khugepaged:anon
+    swap: true
+
+  - name: khugepaged-madvise
+    command: ./khugepaged madvise:anon
+    swap: true
+
+  - name: split_huge_page_test
+    command: ./split_huge_page_test /faultfarm/disk
+    disk: true
+
+  - name: ksm_functional_tests
+    command: ./ksm_functional_tests
+
+  - name: ksm_tests-{mode}
+    matrix:
+      mode: [M, U, Z, N]
+    command: ./ksm_tests -{mode} -p 10
+
+  - name: migration
+    about: Takes two minutes, by design
+    command: ./migration
+    needs: {nodes: 2}

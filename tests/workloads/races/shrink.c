@@ -1,0 +1,87 @@
+/* Cut a failing sequence down to the few operations that matter. */
+#include <ctype.h>
+#include "model.h"
+
+#define SHRINK_SECONDS 15
+
+static char best_failure[512];
+static double deadline, trial_seconds;
+static uint64_t trial_seed;
+
+/* The same complaint, whatever the page and the values */
+static bool is_same(const char *one, const char *other)
+{
+	while (*one && *one == *other && !isdigit(*one))
+		one++, other++;
+	return *one == *other || (isdigit(*one) && isdigit(*other));
+}
+
+static bool adopt_if_failing(struct sequence *sequence, const struct sequence *candidate)
+{
+	const char *failure = now() < deadline ? run_trial(candidate, trial_seed, trial_seconds) : NULL;
+
+	if (!failure || !is_same(failure, best_failure))
+		return false;
+	snprintf(best_failure, sizeof(best_failure), "%s", failure);
+	*sequence = *candidate;
+	return true;
+}
+
+/* A racing sequence is a loop, so one kind of operation goes or stays as a whole. */
+static void drop_kinds(struct sequence *sequence)
+{
+	for (int i = 0; i < sequence->length; i++) {
+		struct sequence candidate = { .length = 0 };
+		bool is_first = true;
+
+		for (int j = 0; j < sequence->length; j++)
+			if (sequence->steps[j].operation != sequence->steps[i].operation)
+				candidate.steps[candidate.length++] = sequence->steps[j];
+			else if (j < i)
+				is_first = false;
+		if (is_first && candidate.length && adopt_if_failing(sequence, &candidate))
+			i--;
+	}
+}
+
+static void drop_steps(struct sequence *sequence, int count)
+{
+	for (int at = sequence->length - count; at >= 0 && sequence->length > count; at -= count) {
+		struct sequence candidate = *sequence;
+
+		candidate.length -= count;
+		memmove(&candidate.steps[at], &sequence->steps[at + count],
+			(candidate.length - at) * sizeof(struct step));
+		adopt_if_failing(sequence, &candidate);
+	}
+}
+
+static void narrow_range(struct sequence *sequence, int i)
+{
+	while (!sequence->steps[i].operation->takes_no_range && sequence->steps[i].range.count > 1) {
+		struct sequence lower = *sequence, upper = *sequence;
+		long half = sequence->steps[i].range.count / 2;
+
+		lower.steps[i].range.count = half;
+		upper.steps[i].range.first += half;
+		upper.steps[i].range.count -= half;
+		if (!adopt_if_failing(sequence, &lower) && !adopt_if_failing(sequence, &upper))
+			return;
+	}
+}
+
+const char *shrink(struct sequence *sequence, const char *failure, uint64_t seed, double seconds)
+{
+	snprintf(best_failure, sizeof(best_failure), "%s", failure);
+	deadline = now() + SHRINK_SECONDS;
+	trial_seed = seed;
+	trial_seconds = seconds;
+	drop_kinds(sequence);
+	for (int count = 8; count; count /= 2)
+		drop_steps(sequence, count);
+	drop_steps(sequence, 1);
+	/* Narrower ranges would only make a race rarer. */
+	for (int i = 0; i < sequence->length && !has(RACING); i++)
+		narrow_range(sequence, i);
+	return best_failure;
+}
