@@ -83,7 +83,9 @@ def detection(folder: Path, only: str | None, results: Path, **given: Any) -> No
     for contender in contenders:
         if attempt(contender, None):
             raise FarmError(f"{contender} fails with no patch, so its catches would mean nothing")
-    rows = {patch.stem: [attempt(contender, patch) for contender in contenders] for patch in patches}
+    rows = {
+        patch.stem: [attempt(contender, patch) for contender in contenders] for patch in patches
+    }
     click.echo(harmless("\n".join(table(rows, contenders))))
     click.echo(f"\n{base.arches[0]}, {base.kernel.flavor} flavour, seed {base.seed}")
 

@@ -1,9 +1,9 @@
 """A target whose guests say what the test tells them to."""
 
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from pathlib import Path
 
 from faultfarm.arch import ARCHES
 from faultfarm.archive import Draft

@@ -50,7 +50,9 @@ def test_another_shape(farm):
 def test_a_broken_patch_fails_its_case_and_no_other(farm, patch, title):
     answer = farm.run(*SMOKE, "--patch", PATCHES / f"{patch}.patch")
     assert (answer.status, answer.json["verdict"]) == (1, "fail")
-    assert [name for name, outcome in answer.outcomes.items() if outcome != "pass"] == ["smoke/swap"]
+    assert [name for name, outcome in answer.outcomes.items() if outcome != "pass"] == [
+        "smoke/swap"
+    ]
     assert answer.titles[0].endswith(title)
     trace = functions(answer.json["crashes"][0], "CPU" if patch == "hang" else "call trace")
     assert trace["__do_sys_mincore"].startswith("mm/mincore.c:24")

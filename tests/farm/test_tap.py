@@ -98,7 +98,9 @@ def test_nesting_has_a_limit():
 
 # A leaf is whether it passes. Every parent claims "ok", whatever its children did.
 TREES = st.lists(
-    st.recursive(st.just(True), lambda inner: st.lists(inner, min_size=1, max_size=3), max_leaves=5),
+    st.recursive(
+        st.just(True), lambda inner: st.lists(inner, min_size=1, max_size=3), max_leaves=5
+    ),
     min_size=1,
     max_size=3,
 )

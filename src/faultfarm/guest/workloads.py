@@ -13,7 +13,6 @@ from faultfarm.cache import cached, digest, scratch
 from faultfarm.errors import FarmError, InputError
 from faultfarm.paths import WORKLOADS
 
-
 JOBS = 2  # it takes seconds, and should not wait for a whole large machine
 
 

@@ -128,8 +128,8 @@ void read_page(long page, enum route route)
 	judge_value(page, "last", value);
 	note_fault(page);
 	if (route == BY_GUP) /* pinning unshares */
-		forget_nodes();
-	if (route == BY_GUP || has(THP | MTHP))
+		note_copies();
+	if (has(THP | MTHP))
 		doubt_clean();
 }
 

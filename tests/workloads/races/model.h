@@ -141,7 +141,7 @@ void note_zap(long page);
 void doubt_presence(struct range range);
 void note_split(void);
 void doubt_clean(void);
-void forget_nodes(void);
+void note_copies(void);
 
 /* access.c */
 enum route { BY_CPU, BY_SYSCALL, BY_GUP };

@@ -98,7 +98,7 @@ static void migrate(struct range range, int node)
 {
 	range.count = MIN(range.count, HOT_PAGES);
 	must(move_to_node(address_of(range.first), region.unit, range.count, node));
-	forget_nodes();
+	note_copies();
 	note_split();
 	/* Wherever it is now, nothing but another move may change that. */
 	if (!has(RACING) && region.pages[range.first].present == YES)
@@ -113,9 +113,8 @@ static void collapse(struct range range, int unused)
 	for_each_page(i, range)
 		if (region.pages[i].present == NO)
 			region.pages[i].present = MAYBE;
-	forget_nodes();
+	note_copies();
 	note_split();
-	doubt_clean();
 }
 
 static void split(struct range range, int unused)

@@ -93,8 +93,10 @@ void doubt_clean(void)
 			region.pages[i].soft_dirty = MAYBE;
 }
 
-void forget_nodes(void)
+/* Any page may have been replaced by a copy. A huge one comes back soft-dirty if it is dirty. */
+void note_copies(void)
 {
 	for_each_page(i, WHOLE_REGION)
 		region.pages[i].node = -1;
+	doubt_clean();
 }

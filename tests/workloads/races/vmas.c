@@ -188,7 +188,7 @@ static void bind_and_move(struct range range, int node)
 				 MPOL_MF_MOVE_ALL | MPOL_MF_STRICT);
 
 	check(!result || errno == EIO, "mbind failed: %s", strerror(errno));
-	forget_nodes();
+	note_copies();
 	note_split();
 	for_each_page(i, range) {
 		/* Kernels differ on whether a failure leaves the new policy in place. */
