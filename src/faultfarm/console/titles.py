@@ -38,6 +38,9 @@ def title_of(report: Report, stacks: Sequence[Stack]) -> str:
         where = _stuck_in(stacks)
     else:
         where = _named_in(report.lines[0]) or _guilty(stacks)
+        # Which of a system call's wrappers holds its body depends on the compiler.
+        if call := _SYSTEM_CALL.fullmatch(where or ""):
+            where = f"{call[1]}()"
     return f"{report.headline} in {where}" if where else report.headline
 
 
