@@ -5,6 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
+from helpers import records
+
 from faultfarm.arch import ARCHES
 from faultfarm.archive import Draft
 from faultfarm.build.kernel import Kernel
@@ -37,7 +39,7 @@ class ScriptedGuest:
 
 
 class ScriptedRig:
-    """Also its own target. Once the consoles run out, guests exit without a word."""
+    """Also its own target. Once the consoles run out, guests pass whatever they are given."""
 
     def __init__(self, consoles, folder):
         (folder / "System.map").touch()
@@ -51,7 +53,12 @@ class ScriptedRig:
 
     @contextmanager
     def boot(self, spec):
-        yield ScriptedGuest(self.consoles.pop(0) if self.consoles else "")
+        yield ScriptedGuest(self.consoles.pop(0) if self.consoles else passing(self.plans[-1]))
+
+
+def passing(names):
+    said = (line for name in names for line in (f"begin {name}", "end exit 0 0.1"))
+    return records("hello tainted=0", *said, "done")
 
 
 def planned(name, known_failures=(), **fields):

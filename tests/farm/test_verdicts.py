@@ -4,7 +4,7 @@ import pytest
 from helpers import records
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import SILENCE, planned, play
+from scripted import SILENCE, passing, planned, play
 
 from faultfarm.model import verdict_of
 from faultfarm.suites.schema import KnownFailure
@@ -114,18 +114,13 @@ def failing_consoles(draw):
 
 
 def passes(console):
-    plan = [planned(name, output="tap") for name in "abc"]
-    # A farm that tried again, and met a kernel that behaved this time, would be fooled.
-    healthy = [
-        records(HELLO, *(line for name in rest for line in (f"begin {name}", PASSED)), "done")
-        for rest in ("abc", "bc", "c")
-    ]
-    runs = [play(plan, console, again) for again in healthy]
-    return any(len(r.results) == 4 and verdict_of(r.results.values()) == "pass" for r in runs)
+    # Any later boot passes, so a farm that tried a case again would be fooled.
+    results = play([planned(name, output="tap") for name in "abc"], console).results
+    return len(results) == 4 and verdict_of(results.values()) == "pass"
 
 
 def test_the_sound_console_passes():
-    assert passes(records(HELLO, "begin a", PASSED, "begin b", PASSED, "begin c", PASSED, "done"))
+    assert passes(passing("abc"))
 
 
 @given(failing_consoles(), st.data())
