@@ -23,25 +23,25 @@ cases:
     about: One thread against the model
     matrix:
       memory: [anonymous, stack, shmem-private, shmem-shared, file-private, file-shared]
-    command: races --memory {memory} --seconds 2
+    command: races --memory {memory} --seconds 4
 
   - name: model-{memory}
     about: One thread against the model, with the pool's accounting
     matrix:
       memory: [hugetlb-private, hugetlb-shared]
-    command: races --memory {memory} --seconds 3
+    command: races --memory {memory} --seconds 4
     needs: {config: [HUGETLBFS]}
 
   - name: model-{memory}
     about: One thread against the model, with collapse and split
     matrix:
       memory: [thp, shmem-thp]
-    command: races --memory {memory} --seconds 2
+    command: races --memory {memory} --seconds 4
     needs: &thp {config: [TRANSPARENT_HUGEPAGE]}
 
   - name: model-mthp
     about: One thread against the model, on large folios below PMD size
-    command: races --memory mthp --seconds 2
+    command: races --memory mthp --seconds 4
     needs: *thp
     try_set: &mthp
       /sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled: madvise
@@ -51,7 +51,7 @@ cases:
   - name: race-{memory}
     matrix:
       memory: [anonymous, stack, shmem-private, shmem-shared, file-private, file-shared]
-    command: races --memory {memory} --racing --seconds 3
+    command: races --memory {memory} --racing --seconds 5
     <<: &racing
       about: Threads fault on the pages while they change
       needs: {cpus: 2}
@@ -73,19 +73,19 @@ cases:
   - name: race-{memory}
     matrix:
       memory: [hugetlb-private, hugetlb-shared, hugetlb-private-full, hugetlb-shared-full]
-    command: races --memory {memory} --racing --seconds 3
+    command: races --memory {memory} --racing --seconds 5
     needs: {config: [HUGETLBFS], cpus: 2}
     <<: *racing
 
   - name: race-{memory}
     matrix:
       memory: [thp, shmem-thp]
-    command: races --memory {memory} --racing --seconds 3
+    command: races --memory {memory} --racing --seconds 5
     needs: {config: [TRANSPARENT_HUGEPAGE], cpus: 2}
     <<: *racing
 
   - name: race-mthp
-    command: races --memory mthp --racing --seconds 3
+    command: races --memory mthp --racing --seconds 5
     needs: {config: [TRANSPARENT_HUGEPAGE], cpus: 2}
     try_set:
       <<: [*busy, *mthp]

@@ -55,9 +55,10 @@ class _Builder:
             if key in own:
                 raise self.error(key_node, f"{key!r} is given twice")
             parts = value if isinstance(value, list) else [value]
-            if key == "<<" and all(isinstance(part, dict) for part in parts):
-                for part in parts:
-                    merged = part | merged
+            mappings = [part for part in parts if isinstance(part, dict)]
+            if key == "<<" and len(mappings) == len(parts):
+                for mapping in mappings:
+                    merged = mapping | merged
             else:
                 own[key] = value
         return merged | own
