@@ -8,16 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
 from faultfarm.cache import publish, scratch
+from faultfarm.compare.model import Comparison
 from faultfarm.errors import InputError
 from faultfarm.model import FORMAT, Run
 
+Entry = TypeVar("Entry", Run, Comparison)
+
 
 class Draft:
-    """A run's folder while it is being written."""
+    """A folder of the archive while it is being written."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -42,54 +46,72 @@ class Draft:
         return name
 
 
+class Shelf(Generic[Entry]):
+    """The archive's folders of one kind."""
+
+    def __init__(self, root: Path, noun: str, model: type[Entry]) -> None:
+        self._root, self._noun = root, noun
+        self._model: type[Entry] = model
+        self.path = root / f"{noun}s"
+
+    def folder(self, entry_id: str) -> Path:
+        return self.path / entry_id
+
+    def add(self, draft: Draft, entry: Entry) -> None:
+        text = entry.model_dump_json(indent=1) + "\n"
+        draft.path(f"{self._noun}.json").write_text(text, encoding="utf-8")
+        self.path.mkdir(exist_ok=True)
+        publish(draft.folder, self.folder(entry.id))
+
+    def ids(self) -> list[str]:
+        """Newest first."""
+        folders = [path for path in self.path.glob("*") if path.is_dir()]
+        # Ids tell the second; the folder's own time orders the entries within one.
+        folders.sort(key=lambda path: (path.name[:15], path.stat().st_mtime_ns), reverse=True)
+        return [path.name for path in folders]
+
+    def matches(self, name: str) -> list[str]:
+        """The entry with this id, those with it as their start or end, or the "latest"."""
+        ids, name = self.ids(), Path(name.strip()).name
+        exact = ids[:1] if name == "latest" else [i for i in ids if i == name]
+        return exact or [i for i in ids if name and (i.startswith(name) or i.endswith(name))]
+
+    def find(self, name: str) -> str:
+        matches, noun = self.matches(name), self._noun
+        if len(matches) > 1:
+            raise InputError(f"{name!r} could be any of {len(matches)} {noun}s, as {matches[0]}")
+        if not matches:
+            raise InputError(f"no {noun} {name!r} in {self._root}")
+        return matches[0]
+
+    def load(self, entry_id: str) -> Entry:
+        noun = self._noun
+        try:
+            data = json.loads((self.folder(entry_id) / f"{noun}.json").read_bytes())
+            if data["format"] > FORMAT:
+                raise InputError(
+                    f"{noun} {entry_id} has format {data['format']}, from a newer faultfarm; "
+                    f"this one reads up to format {FORMAT}"
+                )
+            return self._model.model_validate(data)
+        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+            is_invalid = isinstance(error, ValidationError)
+            cause = f"its {noun}.json is not a {noun}" if is_invalid else error
+            raise InputError(f"{noun} {entry_id} is damaged: {cause}") from None
+
+
 class Archive:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
-
-    def folder(self, run_id: str) -> Path:
-        return self.root / "runs" / run_id
+        self.runs = Shelf(self.root, "run", Run)
+        self.comparisons = Shelf(self.root, "comparison", Comparison)
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
         try:
-            for name in ("runs", ".drafts"):
-                (self.root / name).mkdir(parents=True, exist_ok=True)
+            for path in (self.runs.path, self.root / ".drafts"):
+                path.mkdir(parents=True, exist_ok=True)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(f"cannot keep results in {self.root}: {error.strerror}") from None
         with scratch(self.root / ".drafts") as folder:
             yield Draft(folder)
-
-    def add(self, draft: Draft, run: Run) -> None:
-        draft.path("run.json").write_text(run.model_dump_json(indent=1) + "\n", encoding="utf-8")
-        publish(draft.folder, self.folder(run.id))
-
-    def ids(self) -> list[str]:
-        """Newest first."""
-        folders = [path for path in self.root.glob("runs/*") if path.is_dir()]
-        # Ids tell the second; the folder's own time orders the runs within one.
-        folders.sort(key=lambda path: (path.name[:15], path.stat().st_mtime_ns), reverse=True)
-        return [path.name for path in folders]
-
-    def find(self, name: str) -> str:
-        """The run with this id, or with it as its start or end, or "latest"."""
-        ids, name = self.ids(), Path(name.strip()).name
-        matches = ids[:1] if name == "latest" else [i for i in ids if i == name]
-        matches = matches or [i for i in ids if name and (i.startswith(name) or i.endswith(name))]
-        if len(matches) > 1:
-            raise InputError(f"{name!r} could be any of {len(matches)} runs, such as {matches[0]}")
-        if not matches:
-            raise InputError(f"no run {name!r} in {self.root}")
-        return matches[0]
-
-    def load(self, run_id: str) -> Run:
-        try:
-            data = json.loads((self.folder(run_id) / "run.json").read_bytes())
-            if data["format"] > FORMAT:
-                raise InputError(
-                    f"run {run_id} has format {data['format']}, from a newer faultfarm; "
-                    f"this one reads up to format {FORMAT}"
-                )
-            return Run.model_validate(data)
-        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-            cause = "its run.json is not a run" if isinstance(error, ValidationError) else error
-            raise InputError(f"run {run_id} is damaged: {cause}") from None

@@ -12,6 +12,7 @@ _DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[
 
 CONFIGS = _DATA / "kernel" / "config"
 SERIES = _DATA / "kernel" / "series"
+CLAIMS = _DATA / "tests" / "claims"
 SUITES = _DATA / "tests" / "suites"
 WORKLOADS = _DATA / "tests" / "workloads"
 

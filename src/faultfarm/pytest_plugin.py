@@ -10,7 +10,6 @@ from typing import Any
 
 import pytest
 
-from faultfarm.arch import ARCHES
 from faultfarm.archive import Archive
 from faultfarm.cli import options
 from faultfarm.engine import run as engine
@@ -19,6 +18,7 @@ from faultfarm.model import BOOT, BUILD, Outcome, Result, Run
 from faultfarm.progress import Progress
 from faultfarm.report.common import crashes_in, trace_text
 from faultfarm.suites.load import read_suite
+from faultfarm.suites.plan import plan_suite
 
 _RUN = pytest.StashKey[Run]()
 _REPEATABLE = {
@@ -49,21 +49,21 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     if run := config.stash.get(_RUN, None):
-        page = _archive(config).folder(run.id) / "index.html"
+        page = _archive(config).runs.folder(run.id) / "index.html"
         terminalreporter.write_line(f"faultfarm run {run.id}: {page.as_uri()}")
 
 
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            suite = read_suite(self.path)
-            arches = options.arch_names(self.config.getoption("faultfarm_arches") or tuple(ARCHES))
-        except InputError as error:
+            request = options.request(_given(self.config))
+            plan = plan_suite(read_suite(self.path), request)
+        except (InputError, ValueError) as error:
             raise self.CollectError(str(error)) from None
-        for arch in arches:
-            for case in suite.cases:
-                name = f"{case.name}[{arch}]"
-                yield CaseItem.from_parent(self, name=name, case_id=suite.id_of(case), arch=arch)
+        for arch in request.arches:
+            for planned in plan:
+                name = f"{planned.case.name}[{arch}]"
+                yield CaseItem.from_parent(self, name=name, case_id=planned.id, arch=arch)
 
 
 class CaseItem(pytest.Item):
@@ -93,10 +93,14 @@ def _archive(config: pytest.Config) -> Archive:
     return Archive(Path(config.getoption("faultfarm_results")))
 
 
+def _given(config: pytest.Config) -> dict[str, Any]:
+    names = (*_REPEATABLE.values(), *_SINGLE)
+    return {name: config.getoption(f"faultfarm_{name}") for name in names}
+
+
 def _run_selected(session: pytest.Session) -> Run:
     items = [item for item in session.items if isinstance(item, CaseItem)]
-    names = (*_REPEATABLE.values(), *_SINGLE)
-    given = {name: session.config.getoption(f"faultfarm_{name}") for name in names}
+    given = _given(session.config)
     given["arches"] = tuple(dict.fromkeys(item.arch for item in items))
     given["suites"] = tuple(dict.fromkeys(str(item.path) for item in items))
     wanted = {item.case_id for item in items}

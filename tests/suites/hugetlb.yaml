@@ -8,13 +8,17 @@ cases:
   - name: parallel-private
     about: Threads fault in their shares of one private mapping
     command: hugetlb-parallel --pages 64 --stride-kib 256
-    metrics: &parallel
-      fault_seconds: {unit: s, kind: time, better: lower}
+    <<: &parallel
+      per: operations
+      metrics:
+        operations: {unit: pages, kind: count}
+        rate: {unit: pages/s, kind: time}
+        fault_seconds: {unit: s, kind: time, better: lower}
 
   - name: parallel-shared
     about: Threads fault in their shares of one shared mapping
     command: hugetlb-parallel --pages 64 --stride-kib 256 --shared
-    metrics: *parallel
+    <<: *parallel
 
   - name: last-page-private
     about: Threads race for the last page of a full pool, and none gets SIGBUS

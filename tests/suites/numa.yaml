@@ -14,7 +14,9 @@ defaults:
     spilled_percent: {unit: "%", kind: count}
     home_percent: {unit: "%", kind: count, better: higher}
     migration_seconds: {unit: s, kind: time, better: lower}
-    accesses_per_second: {unit: pages/s, kind: time, better: higher}
+    operations: {unit: accesses, kind: time}
+    rate: {unit: accesses/s, kind: time, better: higher}
+  per: numa_pages_migrated
   expect:
     - spilled_percent >= 50
     - numa_hint_faults > 0

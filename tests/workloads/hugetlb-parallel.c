@@ -4,7 +4,7 @@
  */
 #include "workload.h"
 
-static long threads, pages = 64, stride_kib, passes = 1;
+static long threads, pages = 64, percent, stride_kib, passes = 1;
 static bool shared;
 static char *memory;
 static size_t stride;
@@ -13,6 +13,7 @@ static void touch_share(long thread)
 {
 	size_t end = pages * (thread + 1) / threads * huge_page_size();
 
+	run_on_cpu(thread);
 	for (size_t at = pages * thread / threads * huge_page_size(); at < end; at += stride) {
 		check(!word_at(memory + at), "offset %#zx of a new mapping is not zero", at);
 		word_at(memory + at) = ~at;
@@ -51,7 +52,9 @@ int main(int argc, char **argv)
 	threads = cpu_count();
 	OPTIONS(argv, { "threads", .number = &threads }, { "pages", .number = &pages },
 		{ "stride-kib", .number = &stride_kib }, { "passes", .number = &passes },
-		{ "shared", .flag = &shared });
+		{ "percent", .number = &percent }, { "shared", .flag = &shared });
+	if (percent) /* of the machine's memory */
+		pages = MAX(threads, meminfo("MemTotal") / 100 * percent / (long)(huge_page_size() >> 10));
 	stride = stride_kib ? (size_t)stride_kib * 1024 : huge_page_size();
 	check(threads && pages && passes && stride <= huge_page_size(),
 	      "needs a thread, a page, a pass, and a stride of at most a huge page");
@@ -59,8 +62,12 @@ int main(int argc, char **argv)
 
 	/* Under a hypervisor, the first touch of guest memory faults on the host too. */
 	fault_all();
+	begin_counting();
 	for (long pass = 0; pass < passes; pass++)
 		seconds += fault_all();
+	end_counting();
+	metric("operations", pages * passes);
+	metric("rate", pages * passes / seconds);
 	metric("fault_seconds", seconds / passes);
 	return 0;
 }

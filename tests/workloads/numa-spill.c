@@ -2,6 +2,7 @@
  * The scenario of Huang Ying's posting on hint faults, scaled down. An eater
  * fills the home node, so a workload's memory spills to another. The eater
  * dies, and NUMA balancing must bring the pages home with their data.
+ * With --no-eater the memory is simply put there, which is quicker.
  */
 #include <linux/mempolicy.h>
 #include <sys/wait.h>
@@ -10,8 +11,8 @@
 #define HOME 1
 #define SAMPLES 256
 
-static long threads, pages = 8192, seconds = 60;
-static bool writing, huge;
+static long threads, pages = 8192, pages_each, seconds = 60;
+static bool writing, huge, no_eater, at_random;
 static char *memory;
 static atomic_long accesses;
 
@@ -79,6 +80,20 @@ static void access_share(long thread)
 	accesses += passes * (end - first);
 }
 
+/* In the manner of pmbench: the middle of a share is read most. */
+static void read_at_random(long thread)
+{
+	long first = pages * thread / threads, count = pages * (thread + 1) / threads - first, done;
+	uint64_t random = run_seed() + thread;
+
+	for (done = 0; !stopping; done++) {
+		long page = first + (random_below(&random, count) + random_below(&random, count)) / 2;
+
+		check(word_at(memory + page * page_size) == stamp(page), "page %ld lost its data", page);
+	}
+	accesses += done;
+}
+
 static double percent_at_home(void)
 {
 	long home = 0;
@@ -90,19 +105,21 @@ static double percent_at_home(void)
 
 static void spill(void)
 {
-	pid_t eater = start_eater();
+	pid_t eater = no_eater ? 0 : start_eater();
 
 	memory = map_guarded(pages * page_size, MAP_PRIVATE, -1);
 	madvise(memory, pages * page_size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	/* Or a THP fault would rather take small pages at home than leave the node. */
-	if (huge)
+	if (huge || no_eater)
 		must(set_policy(memory, pages * page_size, MPOL_PREFERRED, !HOME, 0));
 	for (long page = 0; page < pages; page++)
 		word_at(memory + page * page_size) = stamp(page);
 	must(set_policy(memory, pages * page_size, MPOL_DEFAULT, 0, 0));
 	metric("spilled_percent", 100 - percent_at_home());
-	kill(eater, SIGKILL);
-	waitpid(eater, NULL, 0);
+	if (eater) {
+		kill(eater, SIGKILL);
+		waitpid(eater, NULL, 0);
+	}
 }
 
 int main(int argc, char **argv)
@@ -116,22 +133,28 @@ int main(int argc, char **argv)
 	threads = MAX(2, cpus_on_node(HOME));
 	OPTIONS(argv, { "threads", .number = &threads }, { "pages", .number = &pages },
 		{ "seconds", .number = &seconds }, { "write", .flag = &writing },
-		{ "thp", .flag = &huge });
+		{ "thp", .flag = &huge }, { "no-eater", .flag = &no_eater },
+		{ "random", .flag = &at_random }, { "pages-each", .number = &pages_each });
+	if (pages_each)
+		pages = threads * pages_each;
 	pages = MIN(pages, meminfo("MemTotal") * 1024 / node_count() / 3 / (long)page_size);
 	check(threads && pages >= threads, "needs a thread, and a page for each");
 	run_on_node(HOME);
 	spill();
 
+	begin_counting();
 	started = now();
-	crew = start_threads(threads, access_share);
+	crew = start_threads(threads, at_random ? read_at_random : access_share);
 	do
 		usleep(100 * 1000);
 	while ((home = percent_at_home()) < 98 && now() < started + seconds);
 	stopping = true;
 	join_threads(crew);
+	end_counting();
 	metric("pages", pages);
 	metric("home_percent", home);
 	metric("migration_seconds", now() - started);
-	metric("accesses_per_second", accesses / (now() - started));
+	metric("operations", accesses);
+	metric("rate", accesses / (now() - started));
 	return 0;
 }

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from faultfarm.cli import browse, doctor, runs
+from faultfarm.cli import browse, comparisons, doctor, runs
 from faultfarm.errors import FarmError, FaultfarmError
 
 
@@ -24,7 +24,7 @@ def faultfarm() -> None:
     """
 
 
-for _command in (*runs.COMMANDS, *browse.COMMANDS, doctor.doctor):
+for _command in (*runs.COMMANDS, *comparisons.COMMANDS, *browse.COMMANDS, doctor.doctor):
     faultfarm.add_command(_command)
 
 

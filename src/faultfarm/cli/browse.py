@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from faultfarm.cli import options
-from faultfarm.cli.output import print_json, print_run
+from faultfarm.cli.output import print_comparison, print_json, print_run
 from faultfarm.errors import InputError
 
 
@@ -19,10 +19,10 @@ def list_runs(limit: int, results: Path, as_json: bool) -> None:
     from faultfarm.report.text import listing_line
 
     archive = Archive(results)
-    ids, rows = archive.ids(), []
+    ids, rows = archive.runs.ids(), []
     for run_id in ids[: limit or None]:
         try:
-            run = archive.load(run_id)
+            run = archive.runs.load(run_id)
         except InputError as error:
             click.echo(f"faultfarm: {error}", err=True)
             continue
@@ -40,15 +40,20 @@ def list_runs(limit: int, results: Path, as_json: bool) -> None:
 
 @click.command()
 @click.argument("name", metavar="RUN")
+@options.in_full
 @options.always
-def show(name: str, results: Path, as_json: bool) -> None:
-    """Show a run: its id, the start or end of its id, or "latest"."""
+def show(name: str, in_full: bool, results: Path, as_json: bool) -> None:
+    """Show a run or a comparison: its id, the start or end of its id, or "latest"."""
     from faultfarm.archive import Archive
     from faultfarm.report.common import harmless
     from faultfarm.report.text import result_line
 
     archive = Archive(results)
-    run = archive.load(archive.find(name))
+    if archive.comparisons.matches(name) and not archive.runs.matches(name):
+        comparison = archive.comparisons.load(archive.comparisons.find(name))
+        print_comparison(comparison, archive, as_json=as_json, in_full=in_full)
+        return
+    run = archive.runs.load(archive.runs.find(name))
     if not as_json:
         click.echo("\n".join([harmless(run.command), "", *map(result_line, run.results)]))
     print_run(run, archive, as_json=as_json)
@@ -66,7 +71,7 @@ def export(name: str, form: str, results: Path, as_json: bool) -> None:
     from faultfarm.report.junit import junit_xml
 
     archive = Archive(results)
-    run = archive.load(archive.find(name))
+    run = archive.runs.load(archive.runs.find(name))
     if as_json:
         print_json({"run": run.id, "format": form, "text": junit_xml(run)})
     else:

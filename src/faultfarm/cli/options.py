@@ -50,6 +50,9 @@ seed = click.option(
     metavar="N",
     help="For the workloads' random choices.",
 )
+in_full = click.option(
+    "--all", "in_full", is_flag=True, help="In a comparison, list the unchanged metrics too."
+)
 
 archive = click.option(
     "--results",

@@ -8,6 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from faultfarm.archive import Archive
+    from faultfarm.compare.model import Comparison
     from faultfarm.model import Run
 
 
@@ -22,7 +23,24 @@ def print_run(run: "Run", archive: "Archive", *, as_json: bool) -> int:
     from faultfarm.report import text
 
     if as_json:
-        print_json(text.document(run, archive.folder(run.id)))
+        print_json(text.document(run, archive.runs.folder(run.id)))
     else:
-        click.echo(f"\n{text.summary(run, archive.folder(run.id))}")
+        click.echo(f"\n{text.summary(run, archive.runs.folder(run.id))}")
     return EXIT_STATUS[run.verdict]
+
+
+def print_comparison(
+    comparison: "Comparison", archive: "Archive", *, as_json: bool, in_full: bool
+) -> int:
+    from faultfarm.model import EXIT_STATUS
+    from faultfarm.report.comparison import comparison_text
+
+    folder = archive.comparisons.folder(comparison.id)
+    if as_json:
+        fields = comparison.model_dump(mode="json", exclude={"id", "rounds"})
+        print_json({"comparison": comparison.id, "folder": str(folder), **fields})
+    else:
+        click.echo(err=True)
+        click.echo(comparison_text(comparison, in_full=in_full))
+        click.echo(f"\ncomparison {comparison.id}, {comparison.seconds:.0f} s: {folder}", err=True)
+    return EXIT_STATUS[comparison.verdict]

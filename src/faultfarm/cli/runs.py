@@ -42,7 +42,7 @@ def rerun(name: str, no_replay: bool, results: Path, as_json: bool, **given: Any
     from faultfarm.engine import rerun as engine
 
     archive = Archive(results)
-    earlier = archive.load(archive.find(name))
+    earlier = archive.runs.load(archive.runs.find(name))
     given["arches"] = options.arch_names(given["arches"])
     changes = {key: value for key, value in given.items() if value not in (None, ())}
     replay = not no_replay and "seed" not in changes

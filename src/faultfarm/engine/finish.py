@@ -13,5 +13,5 @@ def finish(run: Run, draft: Draft, archive: Archive) -> Run:
     run.verdict = verdict_of(run.results)
     draft.path("junit.xml").write_text(junit_xml(run), encoding="utf-8")
     draft.path("index.html").write_text(run_page(run, draft.folder), encoding="utf-8")
-    archive.add(draft, run)
+    archive.runs.add(draft, run)
     return run

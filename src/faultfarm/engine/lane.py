@@ -1,14 +1,15 @@
 """One architecture's way through a run: build, boot, and account for every case."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from faultfarm.arch import Arch
 from faultfarm.archive import Draft
 from faultfarm.build.kernel import Kernel, build_kernel
 from faultfarm.build.selftests import build_selftests
-from faultfarm.engine.rig import make_rig
+from faultfarm.engine.rig import Rig, make_rig
 from faultfarm.engine.session import Findings, Session
 from faultfarm.errors import CompileError, FarmError
 from faultfarm.guest.image import Userland
@@ -44,6 +45,7 @@ class Lane:
     builds: list[BuildInfo] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     why_missing: str = "the run stopped before it"
+    rig: Rig | None = None
 
     def __post_init__(self) -> None:
         self.plan = self._wanted(
@@ -51,16 +53,37 @@ class Lane:
         )
 
     def walk(self) -> None:
-        """Raises only for bad input."""
-        try:
-            self._walk()
-        except CompileError as error:
-            self._keep(BUILD, Outcome.FAIL, str(error), self._build_log(error.log))
-            self.why_missing = "the kernel did not build"
-        except (FarmError, OSError) as error:
-            self._blame_farm(str(error))
-        finally:
-            self.job.progress.doing(self.arch.name, None)
+        """Like the other steps, this raises only for bad input."""
+        self.prepare()
+        if self.rig:
+            with self._keeping_errors():
+                self._session(self.rig, self.findings, self.job.progress).run(self.plan)
+
+    def prepare(self) -> None:
+        """Build all that a boot needs. Unless that fails, there is then a rig."""
+        with self._keeping_errors():
+            self.rig = self._prepare()
+
+    def warm_up(self) -> None:
+        """A boot whose numbers are thrown away, so that the host has the files in memory."""
+        self.sample([planned.id for planned in self.plan if not planned.settled][:1])
+
+    def sample(self, case_ids: Sequence[str]) -> list[Result]:
+        """Run these cases once more, alone on the host. Of a case's outcomes the worst is kept."""
+        assert self.rig
+        plan = [
+            replace(planned, shape=planned.shape.model_copy(update={"timed": True}))
+            for planned in self.plan
+            if planned.id in case_ids
+        ]
+        found = Findings(crashes=self.findings.crashes, boots=self.findings.boots)
+        with self._keeping_errors():
+            try:
+                self._session(self.rig, found, Progress()).run(plan)
+            finally:
+                for result in found.results.values():
+                    self._keep_if_graver(result)
+        return [result for result in found.results.values() if result.id != BOOT]
 
     def results(self) -> list[Result]:
         found, why = self.findings.results, self.why_missing
@@ -73,22 +96,34 @@ class Lane:
             for name in steps + [planned.id for planned in self.plan]
         ]
 
-    def _walk(self) -> None:
+    @contextmanager
+    def _keeping_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            self._keep(BUILD, Outcome.FAIL, str(error), self._build_log(error.log))
+            self.why_missing = "the kernel did not build"
+        except (FarmError, OSError) as error:
+            self._blame_farm(str(error))
+        finally:
+            self.job.progress.doing(self.arch.name, None)
+
+    def _session(self, rig: Rig, findings: Findings, progress: Progress) -> Session:
+        request = self.job.request
+        return Session(rig, self.job.draft, findings, progress, request.seed, request.fail_fast)
+
+    def _prepare(self) -> Rig:
         job, request = self.job, self.job.request
         job.progress.doing(self.arch.name, "preparing the guest's programs")
         # First what is quick, so that a bad file of the user's shows before a long build.
         sources = list(dict.fromkeys(path for suite in job.suites for path in suite.sources))
-        userland = Userland(
-            rootfs_for(request.rootfs, self.arch), build_workloads(self.arch, sources)
-        )
+        programs = {name for planned in self.plan for name in planned.case.needs.programs}
+        rootfs = rootfs_for(request.rootfs, self.arch, programs)
+        userland = Userland(rootfs, build_workloads(self.arch, sources))
         kernel = self._build()
         userland = self._add_selftests(userland)
         self.plan = fit_to_kernel(self.plan, self.arch.name, job.source.version, kernel.config)
-        rig = make_rig(kernel, userland, request, job.progress)
-        session = Session(
-            rig, job.draft, self.findings, job.progress, request.seed, request.fail_fast
-        )
-        session.run(self.plan)
+        return make_rig(kernel, userland, request, job.progress)
 
     def _build(self) -> Kernel:
         job, started = self.job, time.monotonic()
@@ -151,10 +186,13 @@ class Lane:
         log: LogSpan | None = None,
         seconds: float | None = None,
     ) -> None:
-        result = Result(
-            id=name, arch=self.arch.name, outcome=outcome, reason=reason, log=log, seconds=seconds
+        arch = self.arch.name
+        self._keep_if_graver(
+            Result(id=name, arch=arch, outcome=outcome, reason=reason, log=log, seconds=seconds)
         )
-        earlier = self.findings.results.get(name)
-        if not earlier or outcome.gravity > earlier.outcome.gravity:
-            self.findings.results[name] = result
+
+    def _keep_if_graver(self, result: Result) -> None:
+        earlier = self.findings.results.get(result.id)
+        if not earlier or result.outcome.gravity > earlier.outcome.gravity:
+            self.findings.results[result.id] = result
             self.job.progress.result(result)

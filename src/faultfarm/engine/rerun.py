@@ -17,7 +17,7 @@ def rerun(
 ) -> Run:
     if not earlier.request or not earlier.source:
         raise InputError(f"run {earlier.id} was read from a log, and cannot be run again")
-    folder, info = archive.folder(earlier.id), earlier.source
+    folder, info = archive.runs.folder(earlier.id), earlier.source
     patches = [
         Patch(patch.subject, patch.subject, (folder / patch.file).read_bytes(), patch.series)
         for patch in info.patches

@@ -1,8 +1,10 @@
 """One run: every architecture side by side, then one folder in the archive."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from faultfarm import process
@@ -20,10 +22,22 @@ from faultfarm.progress import Progress
 from faultfarm.request import Request
 from faultfarm.source.origin import without_password
 from faultfarm.source.prepare import Source, prepare_source
-from faultfarm.suites.load import Suite, load_suites
+from faultfarm.suites.load import load_suites
 from faultfarm.suites.plan import plan_suite
 from faultfarm.suites.select import Matcher, matcher
 from faultfarm.verdicts.known import UNEXPECTED_PASS
+
+Replays = dict[tuple[str, str], list[str]]
+
+
+@dataclass(frozen=True)
+class OpenRun:
+    job: Job
+    lanes: list[Lane]
+    archive: Archive
+
+    def finish(self) -> Run:
+        return finish(_assemble(self.job, self.lanes), self.job.draft, self.archive)
 
 
 def run(
@@ -32,26 +46,39 @@ def run(
     progress: Progress,
     *,
     source: Source | None = None,
-    replays: dict[tuple[str, str], list[str]] | None = None,
+    replays: Replays | None = None,
     is_wanted: Matcher | None = None,
 ) -> Run:
     """Even an interrupted run is archived, with what it had found."""
-    suites = load_suites(request.suites)
-    is_wanted = is_wanted or matcher(request.keyword)
-    _check_early(request, suites, is_wanted)
+    check_request(request)
+    with opened(request, archive, progress, source, replays, is_wanted) as under_way:
+        _walk_together(under_way.lanes, fail_fast=request.fail_fast)
+        return under_way.finish()
+
+
+@contextmanager
+def opened(
+    request: Request,
+    archive: Archive,
+    progress: Progress,
+    source: Source | None = None,
+    replays: Replays | None = None,
+    is_wanted: Matcher | None = None,
+) -> Iterator[OpenRun]:
+    """A run with its source ready and nothing built."""
+    suites, is_wanted = load_suites(request.suites), is_wanted or matcher(request.keyword)
     with archive.draft() as draft:
         source = source or _prepare(request, progress)
         for suite in suites:
             if suite.selftests:
                 collection_path(source, suite.selftests.collection)
         job = Job(request, source, suites, is_wanted, replays or {}, draft, progress)
-        lanes = [Lane(job, find_arch(name)) for name in request.arches]
-        _walk_together(lanes, fail_fast=request.fail_fast)
-        return finish(_assemble(job, lanes), draft, archive)
+        yield OpenRun(job, [Lane(job, find_arch(name)) for name in request.arches], archive)
 
 
-def _check_early(request: Request, suites: Sequence[Suite], is_wanted: Matcher) -> None:
+def check_request(request: Request) -> None:
     """Whatever can be refused before any slow work."""
+    suites, is_wanted = load_suites(request.suites), matcher(request.keyword)
     check_where(request)
     for name in request.arches:
         wanted_options(request.kernel, find_arch(name))

@@ -44,7 +44,7 @@ def _plan_fields(planned: Planned, seed: int) -> Iterator[str]:
     yield f"directory={planned.directory}"
     yield f"timeout={case.timeout}"
     yield f"hugepages={case.hugepages}"
-    yield from ["swap="] * case.swap + ["disk="] * case.disk
+    yield from ["swap="] * case.swap + ["disk="] * case.disk + ["lock_stats="] * case.lock_stats
     yield f"env=FAULTFARM_SEED={seed}"
     yield f"env=FAULTFARM_CPUS={shape.cpus}"
     yield f"env=FAULTFARM_NODES={shape.nodes}"

@@ -22,6 +22,8 @@ _PROGRAMS_BY_PACKAGE = {
     "stress-ng": ["stress-ng"],
     "numactl": ["numactl", "numastat", "migratepages"],
 }
+# Large, so only in the images whose cases name one of these among their needs
+_EXTRAS = {"rt-tests": ["hackbench"], "redis-server": ["redis-server", "redis-benchmark"]}
 # Debian's busybox runs any applet from its own shell; these are for everyone else.
 _APPLETS = (
     "sh awk basename cat chmod cp cut date dd dirname dmesg echo env expr false find grep head "
@@ -30,15 +32,18 @@ _APPLETS = (
 )
 
 
-def rootfs_for(rootfs: str, arch: Arch) -> Path:
-    return _from_debian(arch) if rootfs == "debian" else from_file(Path(rootfs))
+def rootfs_for(rootfs: str, arch: Arch, programs: set[str]) -> Path:
+    return _from_debian(arch, programs) if rootfs == "debian" else from_file(Path(rootfs))
 
 
-def _from_debian(arch: Arch) -> Path:
+def _from_debian(arch: Arch, wanted: set[str]) -> Path:
+    has_extras = any(wanted.intersection(programs) for programs in _EXTRAS.values())
+    packages = _PROGRAMS_BY_PACKAGE | (_EXTRAS if has_extras else {})
+
     def fill(entry: Path) -> None:
-        root = debian.unpacked(arch.debian, list(_PROGRAMS_BY_PACKAGE))
+        root = debian.unpacked(arch.debian, list(packages))
         with (entry / "rootfs.cpio").open("wb") as file, Cpio(file) as cpio:
-            for programs in _PROGRAMS_BY_PACKAGE.values():
+            for programs in packages.values():
                 for name in programs:
                     program = _find(root, name, ["bin", "usr/bin"])
                     cpio.file(f"bin/{name}", program)
@@ -49,7 +54,7 @@ def _from_debian(arch: Arch) -> Path:
             cpio.symlink("usr/bin", "../bin")
             cpio.data("etc/passwd", b"root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
 
-    return cached("rootfs", digest(arch.name, Path(__file__)), fill) / "rootfs.cpio"
+    return cached("rootfs", digest(arch.name, packages, Path(__file__)), fill) / "rootfs.cpio"
 
 
 def _libraries(program: Path, root: Path, arch: Arch, seen: set[str]) -> Iterator[tuple[str, Path]]:

@@ -28,6 +28,7 @@ class Planned:
 def plan_suite(suite: Suite, request: Request, selftests: Selftests | None = None) -> list[Planned]:
     """With `selftests`, also the programs that the tree has and the suite does not list."""
     cases = suite.cases + (_unlisted(suite, selftests) if selftests else [])
+    cases = [one for case in cases for one in _swept(case, shape_for(case.guest, request).cpus)]
     plan = [
         Planned(
             suite.id_of(case),
@@ -46,8 +47,21 @@ def shape_for(asked: Shape, request: Request) -> Shape:
     nodes = request.nodes or min(asked.nodes, cpus)
     block = 256 * nodes
     memory = request.memory_mib or -(-asked.memory_mib // block) * block
-    fields = {"cpus": cpus, "nodes": nodes, "memory_mib": memory, "append": asked.append}
+    fields = asked.model_dump() | {"cpus": cpus, "nodes": nodes, "memory_mib": memory}
     return validated(Shape, fields, "the guest's shape")
+
+
+def _swept(case: Case, cpus: int) -> list[Case]:
+    """A case for each power of two from the CPUs it needs, and one for all the guest has."""
+    if not case.sweep:
+        return [case]
+    powers = (1 << exponent for exponent in range(cpus.bit_length()))
+    return [
+        case.model_copy(
+            update={"name": f"{case.name}-{n}", "command": [*case.command, case.sweep, str(n)]}
+        )
+        for n in sorted({cpus, *(n for n in powers if n >= case.needs.cpus)})
+    ]
 
 
 def _program(case: Case) -> str:

@@ -61,6 +61,7 @@ class Shape(Strict):
     nodes: int = Field(2, ge=1, le=16)
     memory_mib: int = Field(1024, ge=256)
     append: Text = ""
+    timed: bool = False  # the guest then has the host to itself
 
     @model_validator(mode="after")
     def _nodes_can_be_filled(self) -> Self:
@@ -94,7 +95,10 @@ class Case(Strict):
     hugepages: int = Field(0, ge=0)
     swap: bool = False
     disk: bool = False
+    lock_stats: bool = False
+    sweep: Text | None = None  # the option that takes a number of workers
     metrics: dict[str, MetricInfo] = {}
+    per: str | None = None  # the metric that says how much work was done
     expect: list[Annotated[str, AfterValidator(_condition)]] = []
 
 

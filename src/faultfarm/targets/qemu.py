@@ -35,7 +35,9 @@ def command_for(spec: BootSpec, *, kvm: bool) -> list[str]:
     for node in range(shape.nodes):
         first, end = (shape.cpus * n // shape.nodes for n in (node, node + 1))
         size = shape.memory_mib // shape.nodes
-        command += ["-object", f"memory-backend-ram,id=ram{node},size={size}M"]
+        # The first touch of guest memory is otherwise a fault on the host, in the timed part.
+        ram = f"memory-backend-ram,id=ram{node},size={size}M" + ",prealloc=on" * shape.timed
+        command += ["-object", ram]
         command += ["-numa", f"node,nodeid={node},cpus={first}-{end - 1},memdev=ram{node}"]
     command += ["-kernel", str(spec.kernel.image), "-initrd", str(spec.initramfs)]
     return [*command, "-append", spec.command_line]
@@ -86,7 +88,8 @@ class Qemu:
         if spec.shape.memory_mib > host.memory_mib():
             raise FarmError(f"this host has less than the guest's {spec.shape.memory_mib} MiB")
         with ExitStack() as stack:
-            stack.enter_context(host.reserve(spec.shape.cpus, spec.shape.memory_mib))
+            cores = host.cores() if spec.shape.timed else spec.shape.cpus
+            stack.enter_context(host.reserve(cores, spec.shape.memory_mib))
             errors = stack.enter_context(tempfile.TemporaryFile())
             ours, theirs = map(stack.enter_context, socket.socketpair())
             command = command_for(spec, kvm=self.kvm)

@@ -57,9 +57,14 @@ static cpu_set_t node_cpus(int node)
 	return read_list(path);
 }
 
+static cpu_set_t online_cpus(void)
+{
+	return read_list("/sys/devices/system/cpu/online");
+}
+
 int cpu_count(void)
 {
-	cpu_set_t cpus = read_list("/sys/devices/system/cpu/online");
+	cpu_set_t cpus = online_cpus();
 
 	return CPU_COUNT(&cpus);
 }
@@ -83,6 +88,25 @@ void run_on_node(int node)
 	cpu_set_t cpus = node_cpus(node);
 
 	must(sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
+void run_on_cpu(long index)
+{
+	cpu_set_t online = online_cpus(), one;
+
+	CPU_ZERO(&one);
+	index %= CPU_COUNT(&online);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &online) && !index--)
+			CPU_SET(cpu, &one);
+	must(sched_setaffinity(0, sizeof(one), &one));
+}
+
+void run_anywhere(void)
+{
+	cpu_set_t online = online_cpus();
+
+	must(sched_setaffinity(0, sizeof(online), &online));
 }
 
 /* Does not fault the page in, unlike get_mempolicy(). */

@@ -62,6 +62,12 @@ struct scenario {
 };
 void run_scenario(const char *name, const struct scenario *scenarios, size_t count);
 
+/* counting.c: the kernel's counters then cover this stretch, and not the whole case */
+#define COUNTING_VARIABLE "FAULTFARM_COUNTING"
+enum { BEGIN_COUNTING = 'b', END_COUNTING = 'e' };
+void begin_counting(void);
+void end_counting(void);
+
 /* random.c: repeatable from the run's seed */
 uint64_t run_seed(void);
 uint64_t random_next(uint64_t *state);
@@ -112,6 +118,8 @@ int cpu_count(void);
 int node_count(void);
 int cpus_on_node(int node);
 void run_on_node(int node);
+void run_on_cpu(long index); /* counts the online CPUs, round and round */
+void run_anywhere(void);
 int node_of(const char *address); /* negative if the page is not mapped */
 long set_policy(char *start, size_t bytes, int mode, int node, unsigned int flags);
 long move_to_node(char *start, size_t stride, long count, int node);

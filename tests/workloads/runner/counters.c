@@ -1,4 +1,4 @@
-/* What the kernel counted while a case ran. */
+/* What the kernel counted while a case ran, or during the part that it marked. */
 #include "runner.h"
 
 #define MAX_COUNTERS 1024
@@ -12,14 +12,24 @@ struct counters {
 };
 
 static struct counters before, after;
+static bool is_counting, with_locks;
 
-/* For these, zero is news too. */
-static const char *const always_shown[] = {
+/* Of most of vmstat, only a change is news. */
+static const char *const shown_if_zero[] = {
 	"pgfault", "pgmajfault", "pgmigrate_", "numa_hint_", "numa_pages_", "vma_lock_",
-	"speculative_", "spf_", "tlb_shootdowns",
+	"speculative_", "spf_",
 };
+static int vmstat_count;
 
-static void add(struct counters *counters, const char *name, long long value)
+static struct counter *find(struct counters *counters, const char *name)
+{
+	for (int i = counters->count - 1; i >= 0; i--)
+		if (!strcmp(counters->items[i].name, name))
+			return &counters->items[i];
+	return NULL;
+}
+
+static void append(struct counters *counters, const char *name, long long value)
 {
 	if (counters->count < MAX_COUNTERS) {
 		struct counter *counter = &counters->items[counters->count++];
@@ -29,13 +39,32 @@ static void add(struct counters *counters, const char *name, long long value)
 	}
 }
 
+void add_to_counter(struct counters *counters, const char *name, long long value)
+{
+	struct counter *counter = find(counters, name);
+
+	if (counter)
+		counter->value += value;
+	else
+		append(counters, name, value);
+}
+
+static long long value_of(struct counters *counters, const char *name)
+{
+	return find(counters, name) ? find(counters, name)->value : 0;
+}
+
 static void parse_vmstat(struct counters *counters, char *line)
 {
 	const char *name = strsep(&line, " ");
 
 	/* Most nr_* are levels, not counts of events. */
-	if (line && strncmp(name, "nr_", 3))
-		add(counters, name, atoll(line));
+	if (!line || !strncmp(name, "nr_", 3))
+		return;
+	if (!strncmp(name, "pgalloc_", 8)) /* one for each zone */
+		add_to_counter(counters, "pgalloc", atoll(line));
+	else
+		append(counters, name, atoll(line));
 }
 
 static void parse_interrupts(struct counters *counters, char *line)
@@ -48,17 +77,17 @@ static void parse_interrupts(struct counters *counters, char *line)
 	for (long long count; count = strtoll(line, &end, 10), end != line; line = end)
 		total += count;
 	if (strstr(line, "TLB shootdowns"))
-		add(counters, "tlb_shootdowns", total);
+		append(counters, "tlb_shootdowns", total);
 	else if (strstr(line, "Function call interrupts"))
-		add(counters, "function_call_ipis", total);
+		append(counters, "function_call_ipis", total);
 	else if (strstr(line, "Rescheduling interrupts"))
-		add(counters, "reschedule_ipis", total);
+		append(counters, "reschedule_ipis", total);
 	else if (strstr(line, "Doorbell interrupts"))
-		add(counters, "doorbell_ipis", total);
+		append(counters, "doorbell_ipis", total);
 }
 
-static void read_lines(struct counters *counters, const char *path,
-		       void (*parse)(struct counters *, char *))
+void read_lines(struct counters *counters, const char *path,
+		void (*parse)(struct counters *, char *))
 {
 	FILE *file = fopen(path, "re");
 	char *line = NULL;
@@ -76,28 +105,39 @@ static void snapshot(struct counters *counters)
 {
 	counters->count = 0;
 	read_lines(counters, "/proc/vmstat", parse_vmstat);
+	vmstat_count = counters->count;
+	if (find(counters, "vma_lock_success"))
+		append(counters, "mmap_lock_faults",
+		       value_of(counters, "pgfault") - value_of(counters, "vma_lock_success"));
 	read_lines(counters, "/proc/interrupts", parse_interrupts);
+	read_events(counters);
 }
 
-static long long change(const struct counter *counter)
+static bool is_shown_if_zero(const char *name)
 {
-	for (int i = 0; i < before.count; i++)
-		if (!strcmp(before.items[i].name, counter->name))
-			return counter->value - before.items[i].value;
-	return counter->value;
-}
-
-static bool is_always_shown(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(always_shown); i++)
-		if (!strncmp(name, always_shown[i], strlen(always_shown[i])))
+	for (size_t i = 0; i < ARRAY_SIZE(shown_if_zero); i++)
+		if (!strncmp(name, shown_if_zero[i], strlen(shown_if_zero[i])))
 			return true;
 	return false;
 }
 
-void start_counters(void)
+void start_counters(const struct test_case *test)
 {
+	is_counting = true;
+	with_locks = test->lock_stats;
+	if (with_locks)
+		clear_lock_stats();
 	snapshot(&before);
+}
+
+void stop_counters(void)
+{
+	if (!is_counting)
+		return;
+	is_counting = false;
+	snapshot(&after);
+	if (with_locks)
+		read_lock_stats(&after);
 }
 
 void record_counters(void)
@@ -105,12 +145,13 @@ void record_counters(void)
 	char text[RECORD_TEXT];
 	int length = 0;
 
-	snapshot(&after);
+	stop_counters();
 	for (int i = 0; i < after.count; i++) {
 		const struct counter *counter = &after.items[i];
-		long long delta = change(counter);
+		/* A derived count can dip, since its parts are not read at one instant. */
+		long long delta = MAX(0, counter->value - value_of(&before, counter->name));
 
-		if (delta || is_always_shown(counter->name))
+		if (delta || i >= vmstat_count || is_shown_if_zero(counter->name))
 			length += sprintf(text + length, " %s=%lld", counter->name, delta);
 		if (length > RECORD_TEXT - 100 || (length && i == after.count - 1)) {
 			record("count%s", text);

@@ -8,6 +8,33 @@
 #define HEARTBEAT_SECONDS 5
 #define MAX_OUTPUT (8 << 20)
 
+/* The other side of these pipes is lib/counting.c. */
+static int requests[2], replies[2];
+
+static void offer_counting(void)
+{
+	char pipes[32];
+
+	must(pipe2(requests, O_CLOEXEC | O_NONBLOCK));
+	must(pipe2(replies, O_CLOEXEC));
+	/* The copies outlive exec. */
+	snprintf(pipes, sizeof(pipes), "%d %d", dup(requests[1]), dup(replies[0]));
+	setenv(COUNTING_VARIABLE, pipes, 1);
+}
+
+static void serve_counting(const struct test_case *test)
+{
+	char request;
+
+	if (read(requests[0], &request, 1) != 1)
+		return;
+	if (request == BEGIN_COUNTING)
+		start_counters(test);
+	else
+		stop_counters();
+	must(write(replies[1], &request, 1));
+}
+
 static _Noreturn void become(const struct test_case *test, int output)
 {
 	sigset_t none;
@@ -67,7 +94,7 @@ static void kill_strays(void)
 bool execute(const struct test_case *test, int *status)
 {
 	double deadline = now() + test->timeout, heartbeat = now() + HEARTBEAT_SECONDS;
-	struct pollfd events[2] = { { .events = POLLIN }, { .events = POLLIN } };
+	struct pollfd events[] = { { .events = POLLIN }, { .events = POLLIN }, { .events = POLLIN } };
 	bool exited = false;
 	size_t total = 0;
 	sigset_t sigchld;
@@ -79,6 +106,9 @@ bool execute(const struct test_case *test, int *status)
 	sigprocmask(SIG_BLOCK, &sigchld, NULL);
 	must(events[0].fd = signalfd(-1, &sigchld, SFD_CLOEXEC | SFD_NONBLOCK));
 	must(pipe2(output, O_CLOEXEC));
+	if (!getenv(COUNTING_VARIABLE))
+		offer_counting();
+	events[2].fd = requests[0];
 	child = fork_child();
 	if (!child)
 		become(test, output[1]);
@@ -88,6 +118,7 @@ bool execute(const struct test_case *test, int *status)
 	while (!exited && now() < deadline) {
 		poll(events, ARRAY_SIZE(events), 1000);
 		relay(output[0], &total);
+		serve_counting(test);
 		exited = has_exited(events[0].fd, child, status);
 		if (now() > heartbeat) {
 			record("alive");

@@ -56,7 +56,7 @@ static bool run_case(const struct test_case *test)
 		tear_down();
 		return true;
 	}
-	start_counters();
+	start_counters(test);
 	seconds = now();
 	if (!execute(test, &status)) {
 		show_where_it_is_stuck();
@@ -85,6 +85,7 @@ int main(void)
 	setenv("PATH", "/faultfarm/bin:/usr/bin:/usr/sbin:/bin:/sbin", 1);
 	/* However hard a case presses, the heartbeat must get out. */
 	pthread_setschedparam(pthread_self(), SCHED_FIFO | SCHED_RESET_ON_FORK, &priority);
+	open_events();
 	open_plan("/faultfarm/plan");
 	say_hello();
 	while (next_case(&test) && run_case(&test))

@@ -46,6 +46,8 @@ bool next_case(struct test_case *test)
 			test->swap = true;
 		else if (!strcmp(key, "disk"))
 			test->disk = true;
+		else if (!strcmp(key, "lock_stats"))
+			test->lock_stats = true;
 		else if (!strcmp(key, "arg"))
 			append(&test->arguments, value);
 		else if (!strcmp(key, "env"))

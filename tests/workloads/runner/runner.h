@@ -14,7 +14,7 @@ struct list {
 struct test_case {
 	const char *id, *directory;
 	long timeout, huge_pages;
-	bool swap, disk;
+	bool swap, disk, lock_stats;
 	struct list arguments, environment, programs, settings, optional_settings;
 };
 
@@ -35,8 +35,19 @@ bool set_up(const struct test_case *test);
 void tear_down(void);
 
 /* counters.c */
-void start_counters(void);
+struct counters;
+void start_counters(const struct test_case *test);
+void stop_counters(void);
 void record_counters(void);
+void add_to_counter(struct counters *counters, const char *name, long long value);
+void read_lines(struct counters *counters, const char *path,
+		void (*parse)(struct counters *, char *));
+
+/* events.c, locks.c */
+void open_events(void);
+void read_events(struct counters *counters);
+void clear_lock_stats(void);
+void read_lock_stats(struct counters *counters);
 
 /* execute.c: false if the case is still running at its time limit */
 bool execute(const struct test_case *test, int *status);

@@ -1,0 +1,114 @@
+"""The commands that boot several kernels against each other."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from faultfarm.cli import options
+from faultfarm.cli.output import print_comparison, print_json
+
+
+def _budget(default: int) -> Callable[[options.F], options.F]:
+    return click.option(
+        "--budget",
+        type=click.IntRange(0),
+        default=default,
+        show_default=True,
+        metavar="SECONDS",
+        help="Time to spend sampling, on each architecture.",
+    )
+
+
+def _command_line() -> str:
+    from faultfarm.source.origin import without_password
+
+    return shlex.join(["faultfarm", *map(without_password, sys.argv[1:])])
+
+
+@click.command()
+@click.option(
+    "--variant",
+    "variants",
+    multiple=True,
+    metavar="'NAME: KERNEL options'",
+    help="Two or more; the first is the baseline. Options outside them apply to all.",
+)
+@options.kernel
+@options.where
+@options.cases
+@_budget(240)
+@click.option(
+    "--min-effect",
+    type=click.FloatRange(0, 1000),
+    default=3,
+    show_default=True,
+    metavar="PERCENT",
+    help="The smallest change worth reporting.",
+)
+@options.in_full
+@options.always
+def compare(
+    variants: tuple[str, ...],
+    budget: int,
+    min_effect: float,
+    in_full: bool,
+    results: Path,
+    as_json: bool,
+    **given: Any,
+) -> int:
+    """Say whether a kernel is really faster or slower than another.
+
+    Here the default flavour is perf, and the default suite is bench.
+    """
+    from faultfarm.archive import Archive
+    from faultfarm.cli.display import showing_progress
+    from faultfarm.cli.variants import variant_requests
+    from faultfarm.compare.schedule import until_clear
+    from faultfarm.engine import compare as engine
+
+    given |= {"flavor": given["flavor"] or "perf", "suites": given["suites"] or ("bench",)}
+    requests, archive = variant_requests(variants, given), Archive(results)
+    with showing_progress() as progress:
+        comparison, _ = engine.compare(
+            requests, until_clear(budget), archive, progress, _command_line(), min_effect / 100
+        )
+    return print_comparison(comparison, archive, as_json=as_json, in_full=in_full)
+
+
+@click.command()
+@click.argument("names", metavar="[CLAIM]...", nargs=-1)
+@options.where
+@options.seed
+@_budget(60)
+@click.option("--list", "only_list", is_flag=True, help="Print the claims, and run nothing.")
+@options.always
+def reproduce(
+    names: tuple[str, ...], budget: int, only_list: bool, results: Path, as_json: bool, **given: Any
+) -> int:
+    """Put the figures of the postings on the fault path to the test."""
+    from faultfarm.archive import Archive
+    from faultfarm.cli.display import showing_progress
+    from faultfarm.compare.claims import load_claims
+    from faultfarm.engine import reproduce as engine
+    from faultfarm.report.claims import claims_text
+
+    claims = load_claims(names)
+    if only_list:
+        listed = {"claims": [claim.model_dump(mode="json") for claim in claims]}
+        print_json(listed) if as_json else click.echo(claims_text(claims, []))
+        return 0
+    request, archive = options.request(given), Archive(results)
+    with showing_progress() as progress:
+        answers = engine.reproduce(claims, request, budget, archive, progress, _command_line())
+    if as_json:
+        print_json({"claims": [answer.model_dump(mode="json") for answer in answers]})
+    else:
+        click.echo(f"\n{claims_text(claims, answers)}")
+    return engine.exit_status(claims, answers)
+
+
+COMMANDS = (compare, reproduce)

@@ -1,0 +1,1 @@
+"""From samples of several kernels to what changed. docs/compare.md explains the method."""

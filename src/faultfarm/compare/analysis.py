@@ -1,0 +1,91 @@
+"""Verdicts for all the numbers of one architecture, corrected for how many there are."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from faultfarm.compare import statistics
+from faultfarm.compare.model import Change, Levels, Measure, Round
+from faultfarm.compare.series import Series, samples_of, series_of
+from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, Estimate
+from faultfarm.model import Timing
+from faultfarm.suites.schema import Case
+
+# What "moved with it" takes. This describes a change and decides nothing.
+MOVED_ALPHA, MOVED_EFFECT, MAX_MOVED = 0.01, 0.5, 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    series: Series
+    estimate: Estimate
+    verdict: Change
+
+
+@dataclass
+class Trial:
+    """The rounds so far on one architecture."""
+
+    arch: str
+    cases: Mapping[str, Case]
+    variants: Sequence[str]  # the first is the baseline
+    min_effect: float
+    alpha: float = ALPHA
+    rounds: list[Round] = field(default_factory=list)
+
+    def series(self) -> list[Series]:
+        baseline, *others = self.variants
+        return [
+            series
+            for name, case in self.cases.items()
+            for variant in others
+            for series in series_of(
+                name, case, variant, samples_of(self.rounds, name, baseline, variant)
+            )
+        ]
+
+    def findings(self) -> list[Finding]:
+        judged = [series for series in self.series() if series.better]
+        # Counters outnumber the cases' own metrics, and would take their power.
+        families = Counter(series.is_counter for series in judged)
+        findings = []
+        for series in judged:
+            if series.better and len(series.pairs) >= FIRST_LOOK:
+                alpha = self.alpha / len(families) / families[series.is_counter]
+                found = statistics.estimate(series.log_ratios, alpha)
+                verdict = statistics.verdict(found, series.better, self.min_effect)
+                findings.append(Finding(series, found, verdict))
+        return findings
+
+    def measures(self, timing: Timing | None) -> list[Measure]:
+        findings, everything = self.findings(), self.series()
+        changed = [f.series for f in findings if f.verdict in ("better", "worse")]
+        return [
+            Measure(
+                **series.levels().model_dump(),
+                metric=f"{series.case}:{series.name}",
+                case=series.case,
+                arch=self.arch,
+                variant=series.variant,
+                ratio=finding.estimate.ratio,
+                interval=(finding.estimate.low, finding.estimate.high),
+                verdict=finding.verdict,
+                rounds=finding.estimate.rounds,
+                is_counter=series.is_counter,
+                timing=timing if series.is_time else None,
+                moved=_moved_with(series, everything, changed) if series in changed else [],
+            )
+            for finding in findings
+            for series in [finding.series]
+        ]
+
+
+def _moved_with(own: Series, everything: list[Series], changed: list[Series]) -> list[Levels]:
+    moved = []
+    for other in everything:
+        if other.is_counter and (other.case, other.variant) == (own.case, own.variant):
+            found = statistics.plain_estimate(other.log_ratios, MOVED_ALPHA)
+            if found.excludes_one and found.is_beyond(MOVED_EFFECT) and other not in changed:
+                moved.append((-abs(math.log(found.ratio)), other.name, other.levels()))
+    return [levels for *_, levels in sorted(moved)[:MAX_MOVED]]

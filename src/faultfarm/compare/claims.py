@@ -1,0 +1,99 @@
+"""The postings' claims, and what samples say of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from faultfarm.compare.analysis import Trial
+from faultfarm.compare.model import Levels
+from faultfarm.compare.series import Pair, Series
+from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, Estimate, estimate
+from faultfarm.errors import InputError
+from faultfarm.model import Timing, Verdict
+from faultfarm.paths import CLAIMS
+from faultfarm.request import DEFAULT_SERIES, Flavor
+from faultfarm.suites.schema import Strict
+from faultfarm.suites.yamlfile import read_yaml, validated
+
+# Fewer than a comparison takes: there is one metric, and its bound is far from "no change".
+ROUNDS_FOR_A_CLAIM = 4
+
+ClaimVerdict = Literal["reproduced", "contradicted", "inconclusive", "needs-hardware"]
+
+
+class Experiment(Strict):
+    suite: str  # a built-in suite, or a file beside the claims
+    case: str  # {cpus} stands for the guest's CPUs
+    old: str  # boot arguments
+    new: str
+    flavor: Flavor = "perf"
+    series: tuple[str, ...] = DEFAULT_SERIES
+
+
+class Claim(Strict):
+    id: str
+    posting: str
+    says: str
+    figure: str
+    hardware: str
+    arch: str | None = None  # the posting's own
+    needs_cpus: int = 0  # real ones
+    needs_product: str | None = None
+    experiment: Experiment
+    metric: str
+    metric_on: dict[str, str] = Field(default_factory=dict)  # where an architecture lacks it
+    share_of: str | None = None  # the ratio is to this counter of the new kernel, not to the old
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @model_validator(mode="after")
+    def _can_be_contradicted(self) -> Self:
+        if self.at_most is None and self.at_least is None:
+            raise ValueError("give at_most, at_least or both")
+        return self
+
+
+class Answer(BaseModel):
+    id: str
+    arch: str
+    verdict: ClaimVerdict
+    posting: str
+    reason: str = ""
+    levels: Levels | None = None
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+    rounds: int = 0
+    timing: Timing | None = None
+    comparison: str | None = None  # in the archive
+    kernel_verdict: Verdict | None = None  # of the experiment's runs
+
+
+def load_claims(names: Sequence[str]) -> list[Claim]:
+    path = CLAIMS / "claims.yaml"
+    claims = {claim.id: claim for claim in validated(list[Claim], read_yaml(path), str(path))}
+    wanted = list(dict.fromkeys(name.strip().lower() for name in names))
+    if unknown := [name for name in wanted if name not in claims]:
+        raise InputError(f"unknown claim {unknown[0]!r}; the claims are {', '.join(claims)}")
+    return [claims[name] for name in wanted or claims]
+
+
+def evidence(claim: Claim, trial: Trial) -> tuple[Series, Estimate] | None:
+    by_name = {series.name: series for series in trial.series()}
+    series = by_name.get(claim.metric_on.get(trial.arch, claim.metric))
+    if series and claim.share_of:
+        both = zip(by_name[claim.share_of].pairs, series.pairs, strict=True)
+        series = replace(series, pairs=[Pair(of.after, p.after, p.floor) for of, p in both])
+    if not series or len(series.pairs) < FIRST_LOOK:
+        return None
+    return series, estimate(series.log_ratios, ALPHA)
+
+
+def verdict_on(claim: Claim, found: Estimate) -> ClaimVerdict:
+    least, most = claim.at_least or 0, claim.at_most or float("inf")
+    if found.rounds < ROUNDS_FOR_A_CLAIM:
+        return "inconclusive"
+    if least <= found.low and found.high <= most:
+        return "reproduced"
+    return "contradicted" if found.high < least or found.low > most else "inconclusive"

@@ -1,0 +1,139 @@
+"""Build every variant, then boot them in turn, round after round."""
+
+import random
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+
+from faultfarm.archive import Archive
+from faultfarm.compare.analysis import Trial
+from faultfarm.compare.model import Comparison, Measure, OutcomeChange, Round, VariantInfo
+from faultfarm.compare.schedule import Schedule
+from faultfarm.compare.statistics import ALPHA
+from faultfarm.engine import run as runs
+from faultfarm.engine.lane import Lane
+from faultfarm.model import Outcome, Run, Verdict
+from faultfarm.progress import Progress, TroublesOnly
+from faultfarm.report.common import describe_source, is_bystander
+from faultfarm.report.comparison import comparison_text
+from faultfarm.request import Request
+
+DEFAULT_MIN_EFFECT = 0.03
+
+
+def compare(
+    variants: Mapping[str, Request],
+    schedule: Schedule,
+    archive: Archive,
+    progress: Progress,
+    command: str,
+    min_effect: float = DEFAULT_MIN_EFFECT,
+) -> tuple[Comparison, list[Trial]]:
+    """The requests differ in their kernels alone. An interruption keeps the rounds so far."""
+    first = next(iter(variants.values()))
+    for request in variants.values():
+        runs.check_request(request)
+    with ExitStack() as stack:
+        draft = stack.enter_context(archive.draft())
+        opened = {
+            name: stack.enter_context(runs.opened(request, archive, TroublesOnly(progress, name)))
+            for name, request in variants.items()
+        }
+        trials, notes = [], ["interrupted"]
+        with suppress(KeyboardInterrupt):
+            for each in opened.values():
+                for lane in each.lanes:
+                    lane.prepare()
+            for index, arch in enumerate(first.arches):
+                lanes = {name: each.lanes[index] for name, each in opened.items()}
+                cases = {p.id: p.case for lane in lanes.values() for p in lane.plan}
+                alpha = ALPHA / len(first.arches)
+                trials.append(Trial(arch, cases, list(lanes), min_effect, alpha))
+                _sample(trials[-1], lanes, schedule, random.Random(first.seed + index), progress)
+            notes = []
+        finished = {name: each.finish() for name, each in opened.items()}
+        baseline = next(iter(finished.values()))
+        boots = {boot.arch: boot for boot in baseline.boots if boot.guest}
+        measures = [m for t in trials if t.arch in boots for m in t.measures(boots[t.arch].timing)]
+        comparison = Comparison(
+            id=draft.id,
+            started=draft.started,
+            seconds=round((datetime.now(UTC) - draft.started).total_seconds(), 2),
+            verdict=_verdict(list(finished.values()), measures, is_whole=not notes),
+            command=command,
+            min_effect=min_effect,
+            variants=[_describe(name, run) for name, run in finished.items()],
+            machines={
+                arch: f"{boot.machine}, {boot.timing}, {boot.guest.get('cpus')} CPUs, "
+                f"{boot.guest.get('nodes')} nodes"
+                for arch, boot in boots.items()
+            },
+            outcome_changes=list(_outcome_changes(finished)),
+            comparisons=measures,
+            rounds=[done for trial in trials for done in trial.rounds],
+            notes=notes + list(dict.fromkeys(n for run in finished.values() for n in run.notes)),
+        )
+        draft.path("table.txt").write_text(comparison_text(comparison, in_full=True) + "\n")
+        archive.comparisons.add(draft, comparison)
+    return comparison, trials
+
+
+def _sample(
+    trial: Trial, lanes: dict[str, Lane], schedule: Schedule, dice: random.Random, shown: Progress
+) -> None:
+    ready = {name: lane for name, lane in lanes.items() if lane.rig}
+    shown.doing(trial.arch, "warming up")
+    for lane in ready.values():
+        lane.warm_up()
+    while ready and (cases := schedule(trial)):
+        done, started = Round(arch=trial.arch, cases=cases), time.monotonic()
+        for name in dice.sample(list(ready), len(ready)):
+            shown.doing(trial.arch, f"round {len(trial.rounds) + 1}: {name}, {len(cases)} cases")
+            results = ready[name].sample(cases)
+            done.samples[name] = {r.id: r.metrics for r in results if r.outcome is Outcome.PASS}
+        done.seconds = round(time.monotonic() - started, 2)
+        trial.rounds.append(done)
+        # A variant that cannot boot leaves, and the others go on.
+        for name in [name for name, passed in done.samples.items() if not passed]:
+            del ready[name], done.samples[name]
+        if trial.variants[0] not in ready or len(ready) < 2:
+            break
+    shown.doing(trial.arch, None)
+
+
+def _verdict(finished: Sequence[Run], measures: Sequence[Measure], *, is_whole: bool) -> Verdict:
+    """The baseline may fail: a patch that fixes it is not at fault."""
+    if any(run.verdict == "fail" for run in finished[1:]):
+        return "fail"
+    if any(measure.verdict == "worse" for measure in measures):
+        return "fail"
+    has_all = {m.arch for m in measures} == set(finished[0].arches)
+    is_sound = all(run.verdict != "error" for run in finished)
+    return "pass" if is_whole and has_all and is_sound else "error"
+
+
+def _describe(name: str, run: Run) -> VariantInfo:
+    assert run.request
+    kernel = run.request.kernel
+    parts = [describe_source(run), *kernel.kconfig, kernel.append]
+    return VariantInfo(name=name, run=run.id, verdict=run.verdict, kernel=" ".join(parts).strip())
+
+
+def _outcome_changes(finished: Mapping[str, Run]) -> Iterator[OutcomeChange]:
+    (_, baseline), *others = finished.items()
+    earlier = {(result.arch, result.id): result for result in baseline.results}
+    for name, run in others:
+        for after in run.results:
+            before = earlier.get((after.arch, after.id))
+            if before and before.outcome != after.outcome:
+                graver = max(before, after, key=lambda r: (not r.outcome.is_good, bool(r.reason)))
+                if not is_bystander(graver):
+                    yield OutcomeChange(
+                        arch=after.arch,
+                        case=after.id,
+                        variant=name,
+                        before=before.outcome,
+                        after=after.outcome,
+                        reason=graver.reason,
+                    )

@@ -1,0 +1,126 @@
+"""Run each claim's experiment as a comparison of the old behaviour with the new."""
+
+from collections.abc import Iterator, Sequence
+
+from faultfarm import host
+from faultfarm.archive import Archive
+from faultfarm.compare.analysis import Trial
+from faultfarm.compare.claims import (
+    ROUNDS_FOR_A_CLAIM,
+    Answer,
+    Claim,
+    Experiment,
+    evidence,
+    verdict_on,
+)
+from faultfarm.compare.model import Comparison
+from faultfarm.compare.schedule import Schedule, fits, still_passing
+from faultfarm.engine.compare import compare
+from faultfarm.engine.rig import check_where
+from faultfarm.errors import InterruptError
+from faultfarm.model import EXIT_STATUS, Timing, verdict_of
+from faultfarm.paths import CLAIMS, SERIES
+from faultfarm.progress import Progress
+from faultfarm.request import KernelRequest, Request
+from faultfarm.suites.schema import Shape
+
+
+def reproduce(
+    claims: Sequence[Claim],
+    where: Request,
+    budget: float,
+    archive: Archive,
+    progress: Progress,
+    command: str,
+) -> list[Answer]:
+    check_where(where)
+    answers: list[Answer] = []
+    sharing: dict[Experiment, list[Claim]] = {}
+    for claim in claims:
+        if unrun := _obstacle(claim, where):
+            answers += [unrun.model_copy(update={"arch": arch}) for arch in where.arches]
+        else:
+            sharing.setdefault(claim.experiment, []).append(claim)
+    for experiment, group in sharing.items():
+        case = experiment.case.format(cpus=where.cpus or Shape().cpus)
+        schedule = _until_answered(group, case, budget)
+        variants = _variants(experiment, case, where)
+        progress.doing("claim", ", ".join(claim.id for claim in group))
+        comparison, trials = compare(variants, schedule, archive, progress, command)
+        if "interrupted" in comparison.notes:
+            raise InterruptError
+        answers += [a for claim in group for a in _answers(claim, comparison, trials, archive)]
+    progress.doing("claim", None)
+    order = [claim.id for claim in claims]
+    return sorted(answers, key=lambda answer: order.index(answer.id))
+
+
+def exit_status(claims: Sequence[Claim], answers: Sequence[Answer]) -> int:
+    """A posting promises nothing for an architecture that it did not measure."""
+    home = {claim.id: claim.arch for claim in claims}
+    refuted = any(a.verdict == "contradicted" and home[a.id] in (a.arch, None) for a in answers)
+    verdicts = {answer.kernel_verdict for answer in answers if answer.kernel_verdict}
+    if refuted or "fail" in verdicts:
+        return EXIT_STATUS["fail"]
+    return EXIT_STATUS["pass" if verdicts == {"pass"} else "error"]
+
+
+def _obstacle(claim: Claim, where: Request) -> Answer | None:
+    answer = Answer(id=claim.id, arch="", verdict="needs-hardware", posting=claim.figure)
+    absent = [name for name in claim.experiment.series if not (SERIES / name).is_dir()]
+    if claim.needs_product:
+        answer.reason = f"needs {claim.needs_product}"
+    elif claim.needs_cpus > min(where.cpus or 0, host.cores()):
+        answer.reason = f"needs {claim.needs_cpus} real CPUs, and --cpus {claim.needs_cpus}"
+    elif absent:
+        answer.verdict, answer.reason = "inconclusive", f"faultfarm has no {absent[0]} series"
+    return answer if answer.reason else None
+
+
+def _variants(experiment: Experiment, case: str, where: Request) -> dict[str, Request]:
+    file = CLAIMS / f"{experiment.suite}.yaml"
+    cases = {"suites": (str(file) if file.exists() else experiment.suite,), "keyword": case}
+    return {
+        name: where.model_copy(update={"kernel": kernel, **cases})
+        for name, append in (("old", experiment.old), ("new", experiment.new))
+        for kernel in [
+            KernelRequest(series=experiment.series, flavor=experiment.flavor, append=append)
+        ]
+    }
+
+
+def _until_answered(claims: Sequence[Claim], case: str, budget: float) -> Schedule:
+    def next_cases(trial: Trial) -> list[str]:
+        cases = [name for name in still_passing(trial) if case in name]
+        if len(trial.rounds) < ROUNDS_FOR_A_CLAIM:
+            return cases
+        found = ((claim, evidence(claim, trial)) for claim in claims)
+        is_open = any(seen and verdict_on(c, seen[1]) == "inconclusive" for c, seen in found)
+        return cases if is_open and fits(trial, cases, budget) else []
+
+    return next_cases
+
+
+def _answers(
+    claim: Claim, comparison: Comparison, trials: Sequence[Trial], archive: Archive
+) -> Iterator[Answer]:
+    runs = [archive.runs.load(variant.run) for variant in comparison.variants]
+    timings: dict[str, Timing] = {boot.arch: boot.timing for boot in runs[0].boots}
+    for trial in trials:
+        results = [result for run in runs for result in run.results_on(trial.arch)]
+        answer = Answer(id=claim.id, arch=trial.arch, verdict="inconclusive", posting=claim.figure)
+        answer.comparison = comparison.id
+        answer.kernel_verdict = verdict_of(results)
+        found = evidence(claim, trial)
+        if answer.kernel_verdict != "pass" or not found:
+            reasons = (f"{r.id}: {r.outcome}: {r.reason}" for r in results if r.reason)
+            answer.reason = next(reasons, f"this kernel does not count {claim.metric}")
+        else:
+            series, estimate = found
+            answer.verdict, answer.levels = verdict_on(claim, estimate), series.levels()
+            answer.ratio, answer.interval = estimate.ratio, (estimate.low, estimate.high)
+            answer.rounds = estimate.rounds
+            answer.timing = timings[trial.arch] if series.is_time else None
+            if claim.needs_cpus and timings[trial.arch] == "emulated":
+                answer.verdict, answer.reason = "needs-hardware", "these CPUs were emulated"
+        yield answer

@@ -1,0 +1,75 @@
+/* Loads made of whole programs. */
+#include <fcntl.h>
+#include "bench.h"
+
+#define REDIS_SOCKET "/tmp/redis.socket"
+#define REDIS_REQUESTS 1000
+#define HACKBENCH_FDS 4
+#define HACKBENCH_LOOPS 25
+
+#define TEXT(macro) QUOTED(macro)
+#define QUOTED(word) #word
+#define START(...) start((const char *const[]){ __VA_ARGS__, NULL })
+
+static pid_t start(const char *const command[])
+{
+	pid_t child = fork_child();
+
+	if (child)
+		return child;
+	must(dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO));
+	execvp(command[0], (char *const *)command);
+	perror(command[0]);
+	_exit(127);
+}
+
+/* What a short compiler run asks of mm: a program's text, a heap that grows, and an exit. */
+void act_as_compiler(void)
+{
+	for (int i = 0; i < 4; i++)
+		write_pages(sbrk(16 * page_size), 16);
+}
+
+static long compile(struct worker *worker)
+{
+	(void)worker;
+	wait_for(START("/proc/self/exe", "--compiler"));
+	return 1;
+}
+
+/* Each worker runs one group of threads. An operation is a message. */
+static long hackbench(struct worker *worker)
+{
+	(void)worker;
+	run_anywhere();
+	wait_for(START("hackbench", "--threads", "--groups=1", "--fds=" TEXT(HACKBENCH_FDS),
+		       "--loops=" TEXT(HACKBENCH_LOOPS)));
+	return HACKBENCH_FDS * HACKBENCH_FDS * HACKBENCH_LOOPS;
+}
+
+/* It saves in the background each second, so writes meet copy-on-write. The runner ends it. */
+static void start_redis(void)
+{
+	unlink(REDIS_SOCKET);
+	START("redis-server", "--port", "0", "--unixsocket", REDIS_SOCKET, "--save", "1 1",
+	      "--dbfilename", "redis.rdb", "--ignore-warnings", "ARM64-COW-BUG");
+	for (double end = now() + 20; access(REDIS_SOCKET, F_OK); usleep(10 * 1000))
+		check(now() < end, "redis-server did not start");
+	unlink("redis.rdb");
+}
+
+static long redis(struct worker *worker)
+{
+	(void)worker;
+	run_anywhere();
+	wait_for(START("redis-benchmark", "-s", REDIS_SOCKET, "-t", "set", "-c", "4", "-P", "10",
+		       "-d", "2048", "-r", "20000", "-n", TEXT(REDIS_REQUESTS), "-q"));
+	return REDIS_REQUESTS;
+}
+
+const struct load program_loads[] = {
+	{ "kernbench", compile, .prepare = NULL },
+	{ "hackbench", hackbench, .prepare = NULL },
+	{ "redis", redis, .prepare = start_redis },
+	{ 0 },
+};
