@@ -36,6 +36,13 @@ def test_a_matrix_multiplies_and_defaults_fill_in(read):
     assert (suite.cases[4].set, suite.cases[4].timeout) == ({"/a": "1", "/b": "2"}, 9)
 
 
+def test_a_sweep_follows_the_guests_cpus(read):
+    suite = read("cases: [{name: a, command: t, sweep: -n, needs: {cpus: 2}}]")
+    plan = plan_suite(suite, Request(arches=(), cpus=6))
+    assert [planned.id for planned in plan] == ["mine/a-2", "mine/a-4", "mine/a-6"]
+    assert plan[-1].case.command == ["t", "-n", "6"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_from_windows(read, encoding):
     assert read("cases:  \r\n- name: a\r\n  command: t \r\n", encoding).cases[0].command == ["t"]

@@ -1,0 +1,133 @@
+"""`compare` and `reproduce`, on fake kernels."""
+
+import json
+import signal
+
+import pytest
+from helpers import FAKES, behave, finished, git
+
+from faultfarm.compare.claims import Answer, load_claims, verdict_on
+from faultfarm.compare.statistics import Estimate
+from faultfarm.engine.reproduce import exit_status
+from faultfarm.paths import CLAIMS
+from faultfarm.request import Request
+from faultfarm.suites.load import load_suite
+from faultfarm.suites.plan import plan_suite
+
+
+@pytest.fixture
+def arguments(fake_farm, tree):
+    def comparing(*behaviours):
+        variants = []
+        for number, behaviour in enumerate(behaviours):
+            behave(tree, behaviour)
+            git(tree, "commit", "--allow-empty", "-qam", behaviour)
+            variants += ["--variant", f"v{number}: --rev {git(tree, 'rev-parse', 'HEAD')}"]
+        where = fake_farm.defaults[:-2]
+        return ["compare", *where, "--suite", FAKES / "timed.yaml", "--seed", "1", *variants]
+
+    return comparing
+
+
+def verdicts(answer):
+    return {(m["variant"], m["metric"]): m["verdict"] for m in answer.json["comparisons"]}
+
+
+def test_a_slower_kernel_is_worse_and_its_counter_is_named(fake_farm, arguments):
+    answer = fake_farm(*arguments("sound", "sound", "slower"), "--json")
+    assert answer.status == 1
+    assert {key for key, verdict in verdicts(answer).items() if verdict != "same"} == {
+        ("v2", "timed/victim:rate"),
+        ("v2", "timed/victim:pgfault"),
+    }
+    text = fake_farm("show", answer.json["comparison"], "--all").stdout
+    assert max(map(len, text.splitlines())) <= 72
+    assert "rate ops/s * 100 50 -50% -50% to -50%" in " ".join(text.split())
+    assert "Timed under emulation" in text
+
+    saved = fake_farm.results / "comparisons" / answer.json["comparison"] / "comparison.json"
+    rounds = json.loads(saved.read_text())["rounds"]
+    assert len({tuple(done["samples"]) for done in rounds}) > 1  # the order of the boots
+    assert [len(done["cases"]) for done in rounds] == [2, 2, 2, 1, 1, 1]
+
+
+def test_a_faster_kernel_passes(fake_farm, arguments):
+    answer = fake_farm(*arguments("slower", "sound"), "--json")
+    assert (answer.status, verdicts(answer)["v1", "timed/victim:rate"]) == (0, "better")
+
+
+def test_a_changed_outcome_comes_first_and_is_not_tried_again(fake_farm, arguments):
+    answer = fake_farm(*arguments("sound", "panics"))
+    assert answer.status == 1
+    assert answer.stdout.startswith("OUTCOME x86_64 timed/victim: pass in v0, fail in v1\n")
+    assert answer.stderr.count("v1: timed/victim") == 1
+    assert fake_farm(*arguments("panics", "sound")).status == 0
+
+
+def test_a_variant_that_cannot_boot_or_build_fails(fake_farm, arguments):
+    for behaviour, step in (("unbootable", "boot"), ('"', "build")):
+        answer = fake_farm(*arguments("sound", behaviour), "--json")
+        assert (answer.status, answer.json["comparisons"]) == (1, [])
+        assert [change["case"] for change in answer.json["outcome_changes"]] == [step]
+
+
+def test_without_metrics_there_is_no_verdict(fake_farm):
+    answer = fake_farm("compare", *fake_farm.defaults, "--variant", "a", "--variant", "b:")
+    assert (answer.status, "Nothing could be compared" in answer.stdout) == (3, True)
+
+
+def test_an_interruption_gives_no_verdict(fake_farm, arguments):
+    process = fake_farm.start(*arguments("slow", "slow"), "--json")
+    assert any("round 1" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    answer = finished(process)
+    assert (answer.status, answer.json["notes"]) == (3, ["interrupted"])
+
+
+@pytest.mark.parametrize(
+    ("variants", "cause"),
+    [
+        (["a:"], "give --variant from 2 to 8 times"),
+        (["a:", "a: --append x"], "two variants are named 'a'"),
+        (["a:", "--append x"], "does not start with a short name"),
+        (["a:", "b: --arch arm64"], "--variant b: No such option"),
+        (["a:", "b: --append 'x"], "--variant b: No closing quotation"),
+        (["a:", "b: --patch absent.patch"], "absent.patch: No such file"),
+    ],
+)
+def test_bad_variants(fake_farm, variants, cause):
+    words = [word for text in variants for word in ("--variant", text)]
+    answer = fake_farm("compare", *fake_farm.defaults, *words)
+    assert answer.refuses(cause)
+    assert "building" not in answer.stderr
+
+
+@pytest.mark.parametrize("claim", load_claims([]), ids=lambda claim: claim.id)
+def test_each_claim_names_one_case(claim):
+    file = CLAIMS / f"{claim.experiment.suite}.yaml"
+    suite = load_suite(str(file) if file.exists() else claim.experiment.suite)
+    plan = plan_suite(suite, Request(arches=(), cpus=16, memory_mib=1024))
+    assert sum(claim.experiment.case.format(cpus=16) in planned.id for planned in plan) == 1
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.01, 0.04, "reproduced"), (0.01, 0.06, "inconclusive"), (0.06, 0.5, "contradicted")],
+)
+def test_the_whole_interval_decides_a_claim(low, high, verdict):
+    assert verdict_on(*load_claims(["NUMA-TLB"]), Estimate(low, low, high, rounds=4)) == verdict
+
+
+def test_a_claim_fails_only_on_the_architecture_it_was_made_for():
+    def status(arch):
+        fields = {"id": "numa-tlb", "posting": "", "kernel_verdict": "pass"}
+        return exit_status(load_claims([]), [Answer(arch=arch, verdict="contradicted", **fields)])
+
+    assert (status("x86_64"), status("ppc64le")) == (1, 0)
+
+
+def test_claims_that_cannot_run_here(farm):
+    answer = farm("reproduce", "spf-database", "hugetlb-speedup", "--arch", "arm64", "--json")
+    assert [claim["verdict"] for claim in answer.json["claims"]] == ["needs-hardware"] * 2
+    assert answer.status == 3
+    assert farm("reproduce", "numa").refuses("unknown claim 'numa'")
