@@ -4,7 +4,7 @@
 PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 
-.PHONY: run setup setup-dev check lint test test-fast detection soak
+.PHONY: run setup setup-dev check lint test test-fast detection soak simulation
 
 run: setup
 	$(BIN)/faultfarm run $(ARGS)
@@ -36,6 +36,9 @@ detection: setup
 RUNS ?= 10
 soak: setup
 	$(BIN)/python scripts/soak.py --runs $(RUNS) $(ARGS)
+
+simulation: setup
+	$(BIN)/python tests/farm/simulation.py
 
 .venv/installed: pyproject.toml
 	@scripts/install-packages
