@@ -50,7 +50,8 @@ def build_selftests(source: Source, collection: str, arch: Arch, progress: Progr
     path = collection_path(source, collection)
     # The build sees these and nothing else, so a change elsewhere cannot make it stale.
     visible = Store().listing(
-        source.tree, ["tools", "scripts", "include/uapi", "mm/gup_test.h", "Makefile"]
+        source.tree,
+        ["tools", "scripts", "include/uapi", "include/vdso", "mm/gup_test.h", "Makefile"],
     )
     header_inputs = Store().listing(
         source.tree,
