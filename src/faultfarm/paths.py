@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # The wheel carries a copy of the checkout's data folders, in the same layout.
 _DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
 
+BR2_EXTERNAL = _DATA / "buildroot"
 CONFIGS = _DATA / "kernel" / "config"
 SERIES = _DATA / "kernel" / "series"
 CLAIMS = _DATA / "tests" / "claims"

@@ -27,8 +27,9 @@ _REPEATABLE = {
     "--patch": "patches",
     "--kconfig": "kconfig",
     "--append": "append",
+    "--buildroot-config": "buildroot_config",
 }
-_SINGLE = ("source", "rev", "flavor", "rootfs", "accel", "cpus", "nodes", "seed")
+_SINGLE = ("source", "rev", "flavor", "rootfs", "buildroot", "accel", "cpus", "nodes", "seed")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

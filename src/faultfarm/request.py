@@ -44,6 +44,8 @@ class Request(BaseModel):
     target: str = "qemu"
     accel: Accel = "auto"
     rootfs: str = "debian"
+    buildroot: str | None = None
+    buildroot_config: tuple[str, ...] = ()
     cpus: int | None = None
     nodes: int | None = None
     memory_mib: int | None = None
@@ -59,6 +61,8 @@ class Request(BaseModel):
             ("--target", self.target if self.target != "qemu" else None),
             ("--accel", self.accel if self.accel != "auto" else None),
             ("--rootfs", self.rootfs if self.rootfs != "debian" else None),
+            ("--buildroot", self.buildroot),
+            *(("--buildroot-config", item) for item in self.buildroot_config),
             ("--cpus", self.cpus),
             ("--nodes", self.nodes),
             ("--memory", self.memory_mib),

@@ -11,8 +11,24 @@ from faultfarm.errors import InputError
 from faultfarm.paths import CONFIGS
 from faultfarm.request import KernelRequest
 
-_SET = re.compile(r'(CONFIG_\w+)\s*=\s*("(?:[^"\\]|\\.)*"|[\w-]+)\s*(?:#\s*(.*))?', re.IGNORECASE)
-_UNSET = re.compile(r"#\s*(CONFIG_\w+)\s+is\s+not\s+set", re.IGNORECASE)
+_SET = re.compile(r'(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|[\w-]+)\s*(?:#\s*(.*))?')
+_UNSET = re.compile(r"#\s*(\w+)\s+is\s+not\s+set", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A project that is configured with Kconfig."""
+
+    project: str
+    prefix: str
+    flag: str  # that takes the user's fragments
+
+    def owns(self, name: str) -> bool:
+        return name.upper().startswith(self.prefix)
+
+
+KERNEL = Dialect("kernel", "CONFIG_", "--kconfig")
+BUILDROOT = Dialect("Buildroot", "BR2_", "--buildroot-config")
 
 
 @dataclass(frozen=True)
@@ -23,9 +39,9 @@ class Option:
     optional: bool = False
 
 
-def is_assignment(item: str) -> bool:
-    """Whether an argument of --kconfig is an option rather than a file."""
-    return item.strip().upper().startswith("CONFIG_") and not Path(item).exists()
+def is_assignment(item: str, dialect: Dialect = KERNEL) -> bool:
+    """Whether an argument of the dialect's flag is an option rather than a file."""
+    return dialect.owns(item.strip()) and not Path(item).exists()
 
 
 def wanted_options(request: KernelRequest, arch: Arch) -> list[Option]:
@@ -35,31 +51,37 @@ def wanted_options(request: KernelRequest, arch: Arch) -> list[Option]:
         CONFIGS / f"arch-{arch.name}.config",
         CONFIGS / f"flavor-{request.flavor}.config",
     ]
-    options = [option for path in fragments for option in _read(path)]
-    for item in request.kconfig:
-        options += _parse([item], "--kconfig") if is_assignment(item) else _read(Path(item))
+    options = given_options([*map(str, fragments), *request.kconfig])
     return list({option.name: option for option in options}.values())
 
 
-def _read(path: Path) -> Iterator[Option]:
-    return _parse(files.read_text(path).splitlines(), path.name)
+def given_options(items: Iterable[str], dialect: Dialect = KERNEL) -> list[Option]:
+    """Each item is an assignment or the path of a fragment."""
+    options: list[Option] = []
+    for item in items:
+        if is_assignment(item, dialect):
+            options += _parse([item], dialect.flag, dialect)
+        else:
+            options += _parse(files.read_text(Path(item)).splitlines(), Path(item).name, dialect)
+    return options
 
 
-def _parse(lines: Iterable[str], origin: str) -> Iterator[Option]:
+def _parse(lines: Iterable[str], origin: str, dialect: Dialect) -> Iterator[Option]:
     for number, line in enumerate(map(str.strip, lines), start=1):
-        if unset := _UNSET.fullmatch(line):
-            yield Option(_canonical(unset[1]), "n", origin)
-        elif match := _SET.fullmatch(line):
+        if (unset := _UNSET.fullmatch(line)) and dialect.owns(unset[1]):
+            yield Option(_canonical(unset[1], dialect), "n", origin)
+        elif (match := _SET.fullmatch(line)) and dialect.owns(match[1]):
             value = match[2].lower() if match[2] in ("Y", "N", "M") else match[2]
-            yield Option(_canonical(match[1]), value, origin, match[3] == "optional")
+            yield Option(_canonical(match[1], dialect), value, origin, match[3] == "optional")
         elif line and not line.startswith("#"):
-            where = origin if origin == "--kconfig" else f"{origin}, line {number}"
-            raise InputError(f"{where}: {line[:80]!r} is not like CONFIG_NAME=value")
+            where = origin if origin == dialect.flag else f"{origin}, line {number}"
+            raise InputError(f"{where}: {line[:80]!r} is not like {dialect.prefix}NAME=value")
 
 
-def _canonical(name: str) -> str:
-    # A few real options have small letters (CONFIG_PPC_8xx), so those stay as written.
-    return name if name.startswith("CONFIG_") and not name[7:].islower() else name.upper()
+def _canonical(name: str, dialect: Dialect) -> str:
+    # Real options with small letters (CONFIG_PPC_8xx, BR2_aarch64) stay as written.
+    is_careless = dialect is KERNEL and name.removeprefix(dialect.prefix).islower()
+    return name if name.startswith(dialect.prefix) and not is_careless else name.upper()
 
 
 def render(options: Iterable[Option]) -> str:
@@ -71,13 +93,15 @@ def render(options: Iterable[Option]) -> str:
     )
 
 
-def read_config(path: Path) -> dict[str, str]:
+def read_config(path: Path, dialect: Dialect = KERNEL) -> dict[str, str]:
     """The options that a final .config sets."""
     lines = path.read_text(errors="replace").splitlines()
-    return dict(line.split("=", 1) for line in lines if line.startswith("CONFIG_"))
+    return dict(line.split("=", 1) for line in lines if line.startswith(dialect.prefix))
 
 
-def check_config(options: Iterable[Option], config: dict[str, str], arch: Arch) -> None:
+def check_config(
+    options: Iterable[Option], config: dict[str, str], arch: Arch, dialect: Dialect = KERNEL
+) -> None:
     """Kconfig drops an option whose dependencies are off, and says nothing."""
     dropped = [
         f"  {option.name}={option.value} (from {option.origin}) is {config.get(option.name, 'off')}"
@@ -87,5 +111,6 @@ def check_config(options: Iterable[Option], config: dict[str, str], arch: Arch) 
     if dropped:
         raise InputError(
             f"these options did not reach .config for {arch.name}:\n" + "\n".join(dropped) + "\n"
-            "Each is unknown to this kernel, has no prompt, or depends on an option that is off."
+            f"Each is unknown to this {dialect.project}, has no prompt, "
+            "or depends on an option that is off."
         )

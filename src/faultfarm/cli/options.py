@@ -1,5 +1,6 @@
 """The groups of options that several commands share."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -96,7 +97,22 @@ kernel = _group(
 where = _group(
     arch,
     click.option("--target", metavar="qemu", help="Where to boot."),
-    click.option("--rootfs", metavar="debian|FILE", help="The guest's user space, or a cpio."),
+    click.option(
+        "--rootfs",
+        metavar="debian|buildroot|FILE",
+        help="The guest's user space, or a cpio.  [default: debian]",
+    ),
+    click.option(
+        "--buildroot",
+        metavar="DIR",
+        help="Your Buildroot tree, for --rootfs buildroot.  [default: $FAULTFARM_BUILDROOT]",
+    ),
+    click.option(
+        "--buildroot-config",
+        multiple=True,
+        metavar="FILE|BR2_X=y",
+        help="More config for Buildroot; repeatable.",
+    ),
     click.option(
         "--accel",
         type=click.Choice(["auto", "kvm", "tcg"], case_sensitive=False),
@@ -169,6 +185,20 @@ def request(given: dict[str, Any]) -> "Request":
     fields.setdefault("seed", secrets.randbelow(10**6))
     if "suites" in fields:
         fields["suites"] = [_absolute(name) if is_file(name) else name for name in fields["suites"]]
-    if fields.get("rootfs", "debian") != "debian":
-        fields["rootfs"] = _absolute(fields["rootfs"])
-    return Request(**fields)
+    return Request(**fields | _rootfs_fields(fields))
+
+
+def _rootfs_fields(given: dict[str, Any]) -> dict[str, Any]:
+    from faultfarm.build.kconfig import BUILDROOT, is_assignment
+
+    rootfs, tree = given.get("rootfs", "debian"), given.get("buildroot")
+    if rootfs == "buildroot" and tree is None:
+        tree = os.environ.get("FAULTFARM_BUILDROOT", "").strip() or None
+    return {
+        "rootfs": rootfs if rootfs in ("debian", "buildroot") else _absolute(rootfs),
+        "buildroot": None if tree is None else _absolute(tree),
+        "buildroot_config": [
+            item if is_assignment(item, BUILDROOT) else _absolute(item)
+            for item in given.get("buildroot_config", ())
+        ],
+    }

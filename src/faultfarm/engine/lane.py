@@ -118,8 +118,8 @@ class Lane:
         # First what is quick, so that a bad file of the user's shows before a long build.
         sources = list(dict.fromkeys(path for suite in job.suites for path in suite.sources))
         programs = {name for planned in self.plan for name in planned.case.needs.programs}
-        rootfs = rootfs_for(request.rootfs, self.arch, programs)
-        userland = Userland(rootfs, build_workloads(self.arch, sources))
+        workloads = build_workloads(self.arch, sources)
+        userland = Userland(rootfs_for(request, self.arch, programs, job.progress), workloads)
         kernel = self._build()
         userland = self._add_selftests(userland)
         self.plan = fit_to_kernel(self.plan, self.arch.name, job.source.version, kernel.config)

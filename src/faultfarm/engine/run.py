@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from faultfarm import process
 from faultfarm.arch import find_arch
@@ -16,7 +15,7 @@ from faultfarm.engine.finish import finish
 from faultfarm.engine.lane import Job, Lane
 from faultfarm.engine.rig import check_where
 from faultfarm.errors import InputError
-from faultfarm.guest.rootfs import from_file
+from faultfarm.guest.rootfs import check_rootfs
 from faultfarm.model import PatchInfo, Run, SourceInfo
 from faultfarm.progress import Progress
 from faultfarm.request import Request
@@ -82,8 +81,7 @@ def check_request(request: Request) -> None:
     check_where(request)
     for name in request.arches:
         wanted_options(request.kernel, find_arch(name))
-    if request.rootfs != "debian":
-        from_file(Path(request.rootfs))
+    check_rootfs(request)
     ids = [planned.id for suite in suites for planned in plan_suite(suite, request)]
     if not any(map(is_wanted, ids)) and not any(suite.selftests for suite in suites):
         names = ", ".join(suite.name for suite in suites)

@@ -9,10 +9,13 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.segments import InterpSegment
 
 from faultfarm import debian, files
-from faultfarm.arch import Arch
+from faultfarm.arch import Arch, find_arch
 from faultfarm.cache import cached, digest, identity
 from faultfarm.errors import FarmError, InputError
+from faultfarm.guest.buildroot import check_buildroot, from_buildroot
 from faultfarm.guest.cpio import Cpio
+from faultfarm.progress import Progress
+from faultfarm.request import Request
 
 MAX_ROOTFS_MIB = 2048
 
@@ -32,8 +35,22 @@ _APPLETS = (
 )
 
 
-def rootfs_for(rootfs: str, arch: Arch, programs: set[str]) -> Path:
-    return _from_debian(arch, programs) if rootfs == "debian" else from_file(Path(rootfs))
+def check_rootfs(request: Request) -> None:
+    if request.rootfs == "buildroot":
+        for name in request.arches:
+            check_buildroot(request, find_arch(name))
+    elif request.buildroot or request.buildroot_config:
+        raise InputError("--buildroot and --buildroot-config need --rootfs buildroot")
+    elif request.rootfs != "debian":
+        from_file(Path(request.rootfs))
+
+
+def rootfs_for(request: Request, arch: Arch, programs: set[str], progress: Progress) -> Path:
+    if request.rootfs == "debian":
+        return _from_debian(arch, programs)
+    if request.rootfs == "buildroot":
+        return from_buildroot(request, arch, progress)
+    return from_file(Path(request.rootfs))
 
 
 def _from_debian(arch: Arch, wanted: set[str]) -> Path:
@@ -101,5 +118,5 @@ def from_file(path: Path) -> Path:
             raise InputError(f"{path} is cut short: it does not end with a cpio trailer")
 
     if not path.is_file():
-        raise InputError(f"no such root file system: {path}; give debian or a cpio file")
+        raise InputError(f"no such root file system: {path}; give debian, buildroot or a cpio file")
     return cached("rootfs", digest(identity(path)), fill) / "rootfs.cpio"

@@ -1,0 +1,18 @@
+# Runs the external tree's real package commands, with the variables that Buildroot's
+# package/Makefile.in would set and the steps of a `local` generic package.
+TARGET_DIR = $(O)/target
+TARGET_CPPFLAGS = -D_LARGEFILE_SOURCE -D_LARGEFILE64_SOURCE -D_FILE_OFFSET_BITS=64
+TARGET_CFLAGS = $(TARGET_CPPFLAGS) -O2 -g0 -D_FORTIFY_SOURCE=1
+TARGET_MAKE_ENV = PATH="$(PATH)"
+TARGET_CONFIGURE_OPTS = $(TARGET_MAKE_ENV) AR="$(TARGET_CROSS)ar" CC="$(TARGET_CROSS)gcc" \
+	CPPFLAGS="$(TARGET_CPPFLAGS)" CFLAGS="$(TARGET_CFLAGS)" LDFLAGS="$(TARGET_LDFLAGS)"
+MAKEOVERRIDES :=
+unexport O
+
+include $(BR2_EXTERNAL_FAULTFARM_PATH)/external.mk
+
+$(O)/package/.stamp_installed:
+	rsync -au $(FAULTFARM_WORKLOADS_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS) \
+		$(FAULTFARM_WORKLOADS_SITE)/ $(@D)
+	$(FAULTFARM_WORKLOADS_BUILD_CMDS)
+	$(FAULTFARM_WORKLOADS_INSTALL_TARGET_CMDS)
