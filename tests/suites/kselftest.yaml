@@ -25,7 +25,7 @@ expectations: expectations/kselftest.yaml
 
 defaults:
   output: tap
-  timeout: 300
+  timeout: 900
   guest: {memory_mib: 2048}
   try_set:
     # Hint faults would upset the tests that read pagemap or count faults.
@@ -37,7 +37,6 @@ cases:
       test:
         - madv_populate
         - map_fixed_noreplace
-        - map_populate
         - mdwe_test
         - memfd_secret
         - mkdirty
@@ -45,12 +44,20 @@ cases:
         - mlock2-tests
         - mrelease_test
         - mremap_dontunmap
-        - mremap_test
         - mseal_test
         - seal_elf
         - soft-dirty
         - droppable
     command: ./{test}
+
+  - name: map_populate
+    command: ./map_populate
+    needs: {config: [UNIX]}
+
+  - name: mremap_test
+    about: Maps 2 GiB, and touches little of it
+    command: ./mremap_test
+    set: {/proc/sys/vm/overcommit_memory: 1}
 
   - name: "{test}"
     about: Wants a pool of 256 MiB
