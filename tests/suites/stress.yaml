@@ -16,7 +16,7 @@ cases:
       - vma_changes > 0
 
   - name: stress-ng-{stressor}
-    about: Debian's stress-ng, with verification on
+    about: stress-ng, with verification on
     matrix:
       stressor: [vm, mmap, mremap, madvise, mprotect, fault, userfaultfd]
     command: >-
