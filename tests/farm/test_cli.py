@@ -11,7 +11,11 @@ def test_a_passing_run(fake_farm):
     answer = fake_farm.run()
     assert (answer.status, answer.json["verdict"]) == (0, "pass")
     assert list(answer.results) == ["build", "boot", "tiny/first", "tiny/victim", "tiny/last"]
-    assert answer.results["tiny/first"]["metrics"] == {"pgfault": 70, "rate": 100, "operations": 100}
+    assert answer.results["tiny/first"]["metrics"] == {
+        "pgfault": 70,
+        "rate": 100,
+        "operations": 100,
+    }
     assert answer.results["tiny/first"]["timing"] == "emulated"
 
 

@@ -7,6 +7,7 @@ import pytest
 from helpers import FAKES, behave, finished, git
 
 from faultfarm.compare.claims import Answer, load_claims, verdict_on
+from faultfarm.compare.series import Pair, Series
 from faultfarm.compare.statistics import Estimate
 from faultfarm.engine.reproduce import exit_status
 from faultfarm.paths import CLAIMS
@@ -61,7 +62,7 @@ def test_a_changed_outcome_comes_first_and_is_not_tried_again(fake_farm, argumen
     assert answer.status == 1
     assert answer.stdout.startswith("OUTCOME x86_64 timed/victim: pass in v0, fail in v1\n")
     assert answer.stderr.count("v1: timed/victim") == 1
-    assert fake_farm(*arguments("panics", "sound")).status == 0
+    assert fake_farm(*arguments("panics", "sound")).status == 3
 
 
 def test_a_variant_that_cannot_boot_or_build_fails(fake_farm, arguments):
@@ -111,11 +112,18 @@ def test_each_claim_names_one_case(claim):
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "verdict"),
-    [(0.01, 0.04, "reproduced"), (0.01, 0.06, "inconclusive"), (0.06, 0.5, "contradicted")],
+    ("low", "high", "after", "verdict"),
+    [
+        (0.01, 0.04, 1, "reproduced"),
+        (0.01, 0.06, 1, "inconclusive"),
+        (0.06, 0.5, 1, "contradicted"),
+        (0.06, 0.5, 0, "inconclusive"),
+    ],
 )
-def test_the_whole_interval_decides_a_claim(low, high, verdict):
-    assert verdict_on(*load_claims(["NUMA-TLB"]), Estimate(low, low, high, rounds=4)) == verdict
+def test_the_whole_interval_decides_a_claim(low, high, after, verdict):
+    series = Series("a", "b", "new", "", "lower", True, False, [Pair(5, after, floor=0.5)])
+    found = Estimate(low, low, high, rounds=4)
+    assert verdict_on(*load_claims(["NUMA-TLB"]), series, found) == verdict
 
 
 def test_a_claim_fails_only_on_the_architecture_it_was_made_for():

@@ -11,6 +11,8 @@ import pytest
 import yaml
 from helpers import CHECKOUT, finished, records
 
+from faultfarm.console import lines
+from faultfarm.console.reports import ReportReader
 from faultfarm.source.origin import fetch
 from faultfarm.source.store import Store
 
@@ -60,6 +62,40 @@ def test_firmware_warnings_are_not_crashes(ingest):
 def test_a_crash_outweighs_passing_tests(ingest):
     answer = ingest("1..1\nok 1 a\n[ 9.100000] BUG: Bad page state in process sh  pfn:1234\n")
     assert (answer.status, answer.titles) == (1, ["Bad page state"])
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "2026-01-02T03:04:05.123456+00:00 box kernel: ",
+        "Jan 02 03:04:05.123456 box kernel: ",
+        "[   12.345678] box kernel: ",
+        "4,512,12345678,-;",
+    ],
+)
+def test_a_crash_in_a_system_log(start):
+    (line,) = lines.parse(1, f"{start}BUG: scheduling while atomic: sh/1")
+    assert ReportReader().feed(line).headline == "scheduling while atomic"
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("root@box:~# Kernel panic - not syncing: x", 1),
+        ("------------[ cut here ]------------", 1),
+        ("running ./b\n[FAIL]", 1),
+        ("# running ./b\n# [PASS]\n# running ./c", 3),
+        ("1..1\nnot ok 1 b # skipped 3 pages, data wrong", 1),
+    ],
+)
+def test_trouble_after_passing_tests(ingest, ending, status):
+    assert ingest(f"1..1\nok 1 a\n{ending}\n").status == status
+
+
+def test_one_silent_log_among_several_gives_no_verdict(farm, tmp_path):
+    (tmp_path / "good").write_text("1..1\nok 1 a\n")
+    (tmp_path / "silent").write_text("smp: Bringing up secondary CPUs ...\n")
+    assert farm("ingest", tmp_path / "good", tmp_path / "silent").status == 3
 
 
 def test_the_farms_own_console(ingest):
@@ -122,10 +158,17 @@ def test_board_consoles(farm, samples):
     assert dict(signals).items() <= farm("ingest", "--json", log).outcomes.items()
 
 
+# The others pass.
 KUNIT_VERDICTS = {
-    "fail": "failure kernel_panic no_header isolated_correctly",
-    "error": "skip_all_tests no_tests_run_with_header no_tests_no_plan insufficient_memory "
-    "no_tests_run_no_header",
+    "test_config_printk_time": "pass",
+    "test_insufficient_memory": "error",
+    "test_interrupted_tap_output": "pass",
+    "test_is_test_passed-failure": "fail",
+    "test_is_test_passed-no_tests_no_plan": "error",
+    "test_is_test_passed-no_tests_run_no_header": "error",
+    "test_is_test_passed-no_tests_run_with_header": "error",
+    "test_kernel_panic_interrupt": "fail",
+    "test_skip_all_tests": "error",
 }
 
 
@@ -135,9 +178,4 @@ def test_kunits_own_samples(ingest):
     logs = [path for path in Store().listing(tree, [folder]) if path.endswith(".log")]
     assert len(logs) > 15
     verdicts = {Path(log).stem: ingest(Store().read(tree, log)).json["verdict"] for log in logs}
-    assert verdicts == {
-        name: next(
-            (v for v, ends in KUNIT_VERDICTS.items() if name.endswith(tuple(ends.split()))), "pass"
-        )
-        for name in verdicts
-    }
+    assert verdicts == dict.fromkeys(verdicts, "pass") | KUNIT_VERDICTS

@@ -81,7 +81,7 @@ def test_what_only_one_kernel_counts_is_not_judged():
     assert "vma_lock_retry" not in measures(locks_off, locks_off | {"vma_lock_retry": 5000})
 
 
-def test_a_spent_budget_still_confirms_a_large_change_and_nothing_else():
+def test_a_spent_budget_still_confirms_a_large_change():
     assert until_clear(0)(trial_of({}, {"rate": 50}, rounds=5)) == ["a"]
     assert until_clear(0)(trial_of({}, {"rate": 50}, rounds=6)) == []
     assert until_clear(10_000)(trial_of({}, {}, rounds=3)) == []

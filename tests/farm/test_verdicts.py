@@ -26,6 +26,11 @@ def one_case(*said, **fields):
         (["out last words", "end exit 2 0.1"], "fail", "exit status 2: last words"),
         (["end signal 7 0.1"], "fail", "killed by signal 7 (Bus error)"),
         (["out SKIP: no THP", "end exit 4 0.1"], "skip", "no THP"),
+        (["out SKIP: no THP", PASSED], "skip", "no THP"),
+        (["out FAIL:", PASSED], "fail", "it gave no reason"),
+        (["end exit 0"], "missing", "it began and never ended"),
+        (["end signal 99 1"], "fail", "killed by signal 99 (unknown)"),
+        ([PASSED, "tainted 512"], "fail", "the kernel tainted itself"),
         (["end error cannot swap"], "error", "cannot swap"),
         (["stuck", "end timeout"], "timeout", "not done after 120 s"),
         (["overflow", PASSED], "error", "it printed more than the limit of 8 MiB"),
@@ -43,7 +48,8 @@ def test_how_a_case_ends(said, outcome, reason):
 
 def test_a_case_whose_path_did_not_run_has_not_passed():
     wants = {"expect": ["numa_hint_faults > 0", "moved >= 0.5 * pages"]}
-    assert one_case("count pgfault=3", PASSED, **wants).outcome == "fail"
+    assert one_case("count numa_hint_faults=0", PASSED, **wants).outcome == "fail"
+    assert one_case("count pgfault=3", PASSED, expect=["pgfolt <= 5"]).outcome == "error"
     said = ["count numa_hint_faults=1", "out METRIC: pages 10"]
     assert one_case(*said, "out METRIC: moved 4", PASSED, **wants).outcome == "fail"
     assert one_case(*said, "out METRIC: moved 5", PASSED, **wants).outcome == "pass"
@@ -69,6 +75,11 @@ def test_a_known_failure_excuses_itself_and_nothing_else():
     assert judged("other", *TAP, "end exit 1 0.1") == ("fail", "failed: broken")
     assert judged("broken", *TAP, "end signal 11 0.1")[0] == "fail"
     assert judged("broken", *TAP, WARNING, "end exit 1 0.1")[0] == "fail"
+    assert judged("broken", *TAP, "out FAIL: also this", "end exit 1 0.1")[0] == "fail"
+    assert judged("broken", *TAP, "end exit 139 0.1")[0] == "fail"
+    assert judged("broken", *TAP[:3], f"{TAP[3]} # TIMEOUT", "end exit 1 0.1")[0] == "fail"
+    assert judged("fine", *TAP[:3], "out ok 2 b", PASSED) == ("pass", "unexpected pass of fine")
+    assert judged(None, "end signal 11 0.1")[0] == "fail"
     assert judged(None, "end exit 1 0.1") == ("skip", "known failure: upstream too")
     assert judged(None, PASSED) == ("pass", "unexpected pass of the case")
 

@@ -55,15 +55,21 @@ cases:
     about: The latency of faults while another thread calls mprotect on another VMA
     command: bench --load beside-writer
     sweep: --workers
-    metrics: *latency
+    metrics:
+      <<: *latency
+      writer_rate: &writer {unit: loops/s, kind: time, better: higher}
+    not_per: [tlb_shootdowns, tlb_flushes]  # the writer's
 
   - name: zerocopy
     about: TCP zerocopy receive on the loopback, beside madvise
     command: bench --load zerocopy
     sweep: --workers
     needs: {config: [INET]}
+    metrics:
+      writer_rate: *writer
+      mapped_percent: {unit: "%", kind: count}
     expect:
-      - mapped_pages >= 0.5 * operations
+      - mapped_percent >= 50
 
   - name: kernbench
     about: Many short single-threaded processes, the case that must not get slower
@@ -118,13 +124,19 @@ cases:
     about: Pages leave for swap and fault back in
     command: bench --load swap
     swap: true
+    expect:
+      - pswpout >= 0.5 * operations
 
   - name: migrate
     about: Pages move between two nodes
     command: bench --load migrate
     needs: {nodes: 2}
+    expect:
+      - pgmigrate_success >= 0.5 * operations
 
   - name: thp
     about: Faults of transparent huge pages
     command: bench --load thp
     needs: {config: [TRANSPARENT_HUGEPAGE]}
+    expect:
+      - thp_fault_alloc >= 0.5 * operations

@@ -1,5 +1,6 @@
 """The commands that boot several kernels against each other."""
 
+import math
 import shlex
 import sys
 from collections.abc import Callable
@@ -70,6 +71,8 @@ def compare(
     from faultfarm.compare.schedule import until_clear
     from faultfarm.engine import compare as engine
 
+    if math.isnan(min_effect):
+        raise click.BadParameter("it is not a number", param_hint="--min-effect")
     given |= {"flavor": given["flavor"] or "perf", "suites": given["suites"] or ("bench",)}
     requests, archive = variant_requests(variants, given), Archive(results)
     with showing_progress() as progress:

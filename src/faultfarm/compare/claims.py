@@ -90,10 +90,12 @@ def evidence(claim: Claim, trial: Trial) -> tuple[Series, Estimate] | None:
     return series, estimate(series.log_ratios, ALPHA)
 
 
-def verdict_on(claim: Claim, found: Estimate) -> ClaimVerdict:
+def verdict_on(claim: Claim, series: Series, found: Estimate) -> ClaimVerdict:
     least, most = claim.at_least or 0, claim.at_most or float("inf")
     if found.rounds < ROUNDS_FOR_A_CLAIM:
         return "inconclusive"
     if least <= found.low and found.high <= most:
         return "reproduced"
-    return "contradicted" if found.high < least or found.low > most else "inconclusive"
+    # A count at its floor cannot be seen to fall any further.
+    is_above = found.low > most and not series.levels().is_near_zero
+    return "contradicted" if found.high < least or is_above else "inconclusive"

@@ -1,34 +1,33 @@
 """Which cases the next round runs. No choice made here can make an interval wrong."""
 
+import math
+import statistics
 from collections.abc import Callable
 
-from faultfarm.compare.analysis import Finding, Trial
-from faultfarm.compare.statistics import FIRST_LOOK, ROUNDS_FOR_A_CHANGE, plain_estimate
+from faultfarm.compare.analysis import Trial
+from faultfarm.compare.series import Series
+from faultfarm.compare.statistics import FIRST_LOOK, ROUNDS_FOR_A_CHANGE
 
 Schedule = Callable[[Trial], list[str]]  # an empty list ends the trial
 
-PROMISING_ALPHA = 0.05
+FOCUS = 12  # cases in each later round: few enough for many rounds, enough to be worth a boot
+LEAST_NOISE = 0.02  # so that a tiny, steady difference does not outrank a large, noisy one
 
 
 def until_clear(budget: float) -> Schedule:
-    """Everything at first; then what looks like a change; then whatever is still open."""
+    """Everything at first; then, of the cases still open, those that look most changed."""
 
     def next_cases(trial: Trial) -> list[str]:
         if not trial.rounds:
             return list(trial.cases)
         alive = still_passing(trial)
         if len(trial.rounds) < FIRST_LOOK:
-            return _cases(trial, {s.case for s in trial.series() if s.better} & alive)
-        unsettled = [
-            f for f in trial.findings() if f.verdict == "inconclusive" and f.series.case in alive
-        ]
-        promising = [f for f in unsettled if _is_promising(f, trial.min_effect)]
-        cases = _cases(trial, {finding.series.case for finding in promising or unsettled})
-        if fits(trial, cases, budget):
-            return cases
+            return _in_order(trial, {s.case for s in trial.series() if s.better} & alive)
+        unsettled = [f.series for f in trial.findings() if f.verdict == "inconclusive"]
+        ranked = sorted((s for s in unsettled if s.case in alive), key=_promise, reverse=True)
+        cases = _in_order(trial, set([*dict.fromkeys(series.case for series in ranked)][:FOCUS]))
         # A small budget must not hide a large change.
-        owed = {f.series.case for f in promising if f.estimate.rounds < ROUNDS_FOR_A_CHANGE}
-        return _cases(trial, owed) if len(trial.rounds) < ROUNDS_FOR_A_CHANGE else []
+        return cases if len(trial.rounds) < ROUNDS_FOR_A_CHANGE or fits(trial, budget) else []
 
     return next_cases
 
@@ -44,15 +43,17 @@ def still_passing(trial: Trial) -> set[str]:
     }
 
 
-def fits(trial: Trial, cases: list[str], budget: float) -> bool:
-    at_most = min(r.seconds for r in trial.rounds if set(cases) <= set(r.cases))
-    return sum(done.seconds for done in trial.rounds) + at_most <= budget
+def fits(trial: Trial, budget: float) -> bool:
+    """Whether there is time for another round like the last."""
+    return sum(done.seconds for done in trial.rounds) + trial.rounds[-1].seconds <= budget
 
 
-def _is_promising(finding: Finding, min_effect: float) -> bool:
-    uncorrected = plain_estimate(finding.series.log_ratios, PROMISING_ALPHA)
-    return uncorrected.excludes_one and uncorrected.is_beyond(min_effect)
+def _promise(series: Series) -> float:
+    """The change over its noise. More rounds do not raise this, so no case hogs them."""
+    mean = statistics.fmean(series.log_ratios)
+    variance = statistics.fmean((value - mean) ** 2 for value in series.log_ratios)
+    return abs(mean) / math.sqrt(variance + LEAST_NOISE**2)
 
 
-def _cases(trial: Trial, wanted: set[str]) -> list[str]:
+def _in_order(trial: Trial, wanted: set[str]) -> list[str]:
     return [case for case in trial.cases if case in wanted]

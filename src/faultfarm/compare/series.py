@@ -81,7 +81,8 @@ def series_of(case_id: str, case: Case, variant: str, both: Both) -> Iterator[Se
             yield Series(case_id, name, variant, info.unit, info.better, False, is_time, pairs)
     names = {name for sides in both for side in sides for name in side}
     for name in sorted(names - {*case.metrics, case.per}):
-        better: Better | None = "lower" if case.per and _is_judged(name, both) else None
+        is_judged = case.per and name not in case.not_per and _is_judged(name, both)
+        better: Better | None = "lower" if is_judged else None
         pairs = [_counter_pair(old, new, name, case.per) for old, new in both]
         unit, is_time = "per op" if case.per else "", name.endswith("_us")
         yield Series(case_id, name, variant, unit, better, True, is_time, pairs)

@@ -9,14 +9,15 @@ MAX_LINE_BYTES = 1 << 20
 _NOISE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[c78]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 _PREFIX = re.compile(
     r"""
-    (?: \[?\d{4}-\d\d-\d\d[T ][\d:.,]{8,20}(?:Z|[+-]\d\d:?\d\d)?\]?\ ?  # a CI system's clock
+    (?: \[?\d{4}-\d\d-\d\d[T ][\d:.,]{8,20}(?:Z|[+-]\d\d:?\d\d)?\]?\ ?  # ISO 8601
       | \[\d\d:\d\d:[\d.]{2,12}\]\ ?                                   # kunit.py
-      | \w{3}\ [ \d]\d\ [\d:]{8}\ \S{1,64}\ kernel:\ ?                 # syslog
+      | \w{3}\ [ \d]\d\ [\d:.]{8,15}\ (?=\S{1,64}\ kernel:)            # syslog
       | (?:kern|user)\ *:\w+\ *:\ ?                                    # dmesg -x
     )?
-    (?P<level> <\d{1,3}> )?
+    (?: \S{1,64}\ kernel:\ ? )?
+    (?P<level> <\d{1,3}> | \d{1,4},\d{1,12},\d{1,16},[^;\ ]{1,64}; )?  # or /dev/kmsg's own
     (?: (?: \[\ *(?P<time>\d{1,9}\.\d{1,9})\] | \[\w{3}\ \w{3}\ [ \d]\d\ [\d:]{8}\ \d{4}\] )
-        (?: \[\ *[TC]\d+\] )?\ ?
+        (?: \[\ *[TC]\d+\] )?\ ? (?: \S{1,64}\ kernel:\ )?
     )?
     """,
     re.VERBOSE,

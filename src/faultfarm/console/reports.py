@@ -51,6 +51,7 @@ _SIGNATURES = [
     ("corruption", "corrupt page table", r"\S+:\d+: bad (?:pte|pmd|pud|p4d|pgd)\b"),
     ("corruption", "corrupt page table", r"\S+: Corrupted page table at"),
     ("corruption", r"slab: \1", r"BUG \S+ \((?:Not tainted|Tainted:[^)]*)\): (.*)"),
+    ("corruption", "free page written to", r"pagealloc: (?:memory corruption|single bit error)"),
     ("accounting", r"bad RSS counter \1", r"BUG: Bad rss-counter state(?:.* type:(\w+))?"),
     ("accounting", "page tables leaked", r"BUG: non-zero pgtables_bytes"),
     ("accounting", "bad swap entry", r"\w+: (?:Bad|Unused) swap (?:file|offset) entry"),
@@ -61,6 +62,12 @@ _PATTERNS = [(kind, title, re.compile(pattern)) for kind, title, pattern in _SIG
 _MAY_START = re.compile(
     r"BUG|WARNING|INFO: |Oops|[pP]anic|PANIC|UBSAN|LOCKUP|nable to handle|Internal error"
     r"|protection fault|: \w{4} \[#|Insufficient stack|: bad p|Corrupted page| swap \w+ entry"
+    r"|pagealloc: |\[ cut here \]"
+)
+# Without timestamps, a report may begin on a line that a prompt or a progress bar has started.
+_UNMISTAKABLE = re.compile(
+    r"Kernel panic - not syncing: |WARNING: CPU: \d+ PID: |[kK]ernel BUG at \S+:\d|Oops: \w+ \[#"
+    r"|BUG: (?:KASAN: |Bad page |Bad rss|kernel NULL|unable to handle)|Unable to handle kernel "
 )
 _END = re.compile(r"---\[ end (?:trace|Kernel panic)")
 _KASAN_END = "=" * 60
@@ -80,6 +87,7 @@ class Report:
 class ReportReader:
     def __init__(self) -> None:
         self.reports: list[Report] = []
+        self.cut_line: int | None = None  # a "cut here" that no headline has followed
         self._open: Report | None = None
         self._last_time: float | None = None
 
@@ -92,8 +100,12 @@ class ReportReader:
         ):
             self.close()
         started = None
-        if _MAY_START.search(line.text) and (found := _recognise(line.text.strip()[:500])):
-            started = None if self._is_aftermath(*found) else self.start(*found, line.number)
+        if _MAY_START.search(line.text):
+            if found := _recognise(line.text.strip()[:500]):
+                started = None if self._is_aftermath(*found) else self.start(*found, line.number)
+                self.cut_line = None
+            elif "--[ cut here ]--" in line.text:
+                self.cut_line = line.number
         if report := self._open:
             report.lines.append(line.text[:500])
             report.last, self._last_time = line.number, line.time
@@ -125,7 +137,8 @@ def _recognise(text: str) -> tuple[str, str] | None:
     for kind, title, pattern in _PATTERNS:
         if match := pattern.match(text):
             return kind, _steady(match.expand(title))
-    return None
+    later = _UNMISTAKABLE.search(text, 1)
+    return _recognise(text[later.start() :]) if later else None
 
 
 def _steady(title: str) -> str:

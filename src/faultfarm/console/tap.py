@@ -46,6 +46,7 @@ class _Level:
     tests: list[Test] = field(default_factory=list)
     worst: Outcome = Outcome.SKIP  # also of the tests that were not kept
     running: Test | None = None  # a program that run_vmtests.sh has started
+    has_programs: bool = False  # so "running" is no mere remark here
 
     @property
     def is_complete(self) -> bool:
@@ -70,6 +71,11 @@ class TapReader:
     def finish(self) -> list[Test]:
         for mended in self._mender.finish():
             self._read(mended)
+        for level in self._levels:
+            if level.running and level.running.outcome is Outcome.MISSING and level.has_programs:
+                self._add(
+                    level, Test(level.running.name, Outcome.MISSING, "never ended", self._line)
+                )
         self._abandon_deeper_than(-1)
         if self._root.worst.gravity > max((t.outcome.gravity for t in self._root.tests), default=0):
             self._root.tests.append(Test("more results", self._root.worst, "not kept", self._line))
@@ -91,6 +97,9 @@ class TapReader:
             level = self._level_at(found.depth)
             self._add(level, Test("Bail out!", Outcome.FAIL, found.rest[:MAX_NAME], self._line))
         elif found.depth and line.text.startswith("#"):
+            self._legacy(found)
+        elif found.kind == "status" or line.text.startswith("running ./"):
+            self.has_no_plan |= found.kind == "running"
             self._legacy(found)
 
     def _top(self, depth: int) -> _Level:
@@ -171,11 +180,12 @@ class TapReader:
         if found.kind == "running":
             level = self._level_at(found.depth)
             self._settle_running(level)
+            level.has_programs |= found.rest.startswith("./")
             name = found.rest.removeprefix("./")[:MAX_NAME]
             level.running = Test(name, Outcome.MISSING, "", self._line)
         elif (level := self._top(found.depth)).running:
             if found.kind == "status":
-                level.running.outcome = _WORDS[found.match["word"]]
+                level.running.outcome, level.has_programs = _WORDS[found.match["word"]], True
             elif self._may_keep(outcome := _WORDS[found.match["verdict"]]):
                 level.running.children.append(Test(found.match["what"], outcome, "", self._line))
 

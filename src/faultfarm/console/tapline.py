@@ -49,7 +49,8 @@ def outcome_of(is_ok: bool, rest: str) -> tuple[str, Outcome, str]:
     """The name, outcome and reason in what follows `ok 1`."""
     plain = Outcome.PASS if is_ok else Outcome.FAIL
     directive = _DIRECTIVE.search(rest)
-    if not directive:
+    # After `not ok`, "skipped 3 pages" is more likely a complaint than a directive.
+    if not directive or (not is_ok and re.match(r"(?i)skip\w", directive[1])):
         name, _, comment = rest.partition(" # ")
         return name.strip(), plain, comment
     name, reason = rest[: directive.start()].strip(), rest[directive.start() + 1 :].strip()

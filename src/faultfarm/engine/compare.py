@@ -8,16 +8,17 @@ from datetime import UTC, datetime
 
 from faultfarm.archive import Archive
 from faultfarm.compare.analysis import Trial
-from faultfarm.compare.model import Comparison, Measure, OutcomeChange, Round, VariantInfo
+from faultfarm.compare.model import Comparison, Measure, Metrics, OutcomeChange, Round, VariantInfo
 from faultfarm.compare.schedule import Schedule
 from faultfarm.compare.statistics import ALPHA
 from faultfarm.engine import run as runs
 from faultfarm.engine.lane import Lane
-from faultfarm.model import Outcome, Run, Verdict
+from faultfarm.model import Outcome, Result, Run, Verdict
 from faultfarm.progress import Progress, TroublesOnly
 from faultfarm.report.common import describe_source, is_bystander
 from faultfarm.report.comparison import comparison_text
 from faultfarm.request import Request
+from faultfarm.suites.schema import Case
 
 DEFAULT_MIN_EFFECT = 0.03
 
@@ -91,7 +92,11 @@ def _sample(
         for name in dice.sample(list(ready), len(ready)):
             shown.doing(trial.arch, f"round {len(trial.rounds) + 1}: {name}, {len(cases)} cases")
             results = ready[name].sample(cases)
-            done.samples[name] = {r.id: r.metrics for r in results if r.outcome is Outcome.PASS}
+            done.samples[name] = {
+                r.id: _comparable(r, trial.cases[r.id])
+                for r in results
+                if r.outcome is Outcome.PASS
+            }
         done.seconds = round(time.monotonic() - started, 2)
         trial.rounds.append(done)
         # A variant that cannot boot leaves, and the others go on.
@@ -102,14 +107,25 @@ def _sample(
     shown.doing(trial.arch, None)
 
 
+def _comparable(result: Result, case: Case) -> Metrics:
+    """Less what the program printed and its suite does not declare, which is no counter."""
+    undeclared = result.metric_info.keys() - {*case.metrics, case.per}
+    return {name: value for name, value in result.metrics.items() if name not in undeclared}
+
+
 def _verdict(finished: Sequence[Run], measures: Sequence[Measure], *, is_whole: bool) -> Verdict:
-    """The baseline may fail: a patch that fixes it is not at fault."""
+    """A baseline that fails is not the patch's fault, but leaves something uncompared."""
     if any(run.verdict == "fail" for run in finished[1:]):
         return "fail"
     if any(measure.verdict == "worse" for measure in measures):
         return "fail"
     has_all = {m.arch for m in measures} == set(finished[0].arches)
-    is_sound = all(run.verdict != "error" for run in finished)
+    passed = [
+        {(r.arch, r.id) for r in run.results if r.outcome is Outcome.PASS} for run in finished
+    ]
+    is_sound = all(run.verdict == "pass" for run in finished) and all(
+        p >= passed[0] for p in passed
+    )
     return "pass" if is_whole and has_all and is_sound else "error"
 
 

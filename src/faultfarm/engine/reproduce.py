@@ -95,8 +95,8 @@ def _until_answered(claims: Sequence[Claim], case: str, budget: float) -> Schedu
         if len(trial.rounds) < ROUNDS_FOR_A_CLAIM:
             return cases
         found = ((claim, evidence(claim, trial)) for claim in claims)
-        is_open = any(seen and verdict_on(c, seen[1]) == "inconclusive" for c, seen in found)
-        return cases if is_open and fits(trial, cases, budget) else []
+        is_open = any(seen and verdict_on(c, *seen) == "inconclusive" for c, seen in found)
+        return cases if is_open and fits(trial, budget) else []
 
     return next_cases
 
@@ -117,7 +117,7 @@ def _answers(
             answer.reason = next(reasons, f"this kernel does not count {claim.metric}")
         else:
             series, estimate = found
-            answer.verdict, answer.levels = verdict_on(claim, estimate), series.levels()
+            answer.verdict, answer.levels = verdict_on(claim, *found), series.levels()
             answer.ratio, answer.interval = estimate.ratio, (estimate.low, estimate.high)
             answer.rounds = estimate.rounds
             answer.timing = timings[trial.arch] if series.is_time else None

@@ -10,6 +10,7 @@ from faultfarm import process
 from faultfarm.build.selftests import Selftests
 from faultfarm.cache import cached
 from faultfarm.guest.cpio import Cpio
+from faultfarm.suites.conditions import Condition
 from faultfarm.suites.plan import SELFTESTS_IN_GUEST, Planned
 
 INIT = "/faultfarm/bin/runner"
@@ -51,6 +52,8 @@ def _plan_fields(planned: Planned, seed: int) -> Iterator[str]:
     yield from (f"program={name}" for name in case.needs.programs)
     yield from (f"set={path}={value}" for path, value in case.set.items())
     yield from (f"try_set={path}={value}" for path, value in case.try_set.items())
+    counters = {name for text in case.expect for name in Condition.parse(text).names}
+    yield from (f"show={name}" for name in sorted(counters))
     yield from (f"arg={word}" for word in case.command)
     yield "run="
 

@@ -99,7 +99,8 @@ class Case(Strict):
     sweep: Text | None = None  # the option that takes a number of workers
     metrics: dict[str, MetricInfo] = {}
     per: str | None = None  # the metric that says how much work was done
-    expect: list[Annotated[str, AfterValidator(_condition)]] = []
+    not_per: Words = []  # counters that do not follow that work
+    expect: Annotated[list[Annotated[str, AfterValidator(_condition)]], Field(max_length=100)] = []
 
 
 class SelftestUse(Strict):
@@ -110,6 +111,7 @@ class SelftestUse(Strict):
 class KnownFailure(Strict):
     case: str
     subtest: str | None = None
+    signal: int | None = None  # that the whole case is known to die of
     arch: ArchNames = []
     kernel: str = "*"
     reason: Annotated[str, StringConstraints(min_length=1)]

@@ -46,6 +46,10 @@ class ForeignLog:
         tests = self._tap.finish() + self._lava.finish(last) + self._runner.finish(last)
         if crashes and crashes[0].log:
             tests.append(Test("console", Outcome.FAIL, crashes[0].title, crashes[0].log.first))
+        elif cut := self._reports.cut_line:
+            tests.append(Test("console", Outcome.FAIL, "a kernel report is cut off", cut))
+        elif not tests:
+            tests.append(Test("console", Outcome.MISSING, "no test results and no crash", 1))
         for path, test in flatten(tests, prefix):
             measurement = self._lava.measurements.get(test.line)
             result = Result(id=path, arch=arch, outcome=test.outcome, reason=test.reason)
@@ -53,10 +57,10 @@ class ForeignLog:
             result.log = LogSpan(file=self._name, first=test.line, last=test.line)
             run.results.append(result)
         run.crashes += crashes
-        run.notes += [f"{label}: {note}" for note in self._notes(has_results=bool(tests))]
+        run.notes += [f"{label}: {note}" for note in self._notes()]
 
-    def _notes(self, *, has_results: bool) -> list[str]:
-        notes = [] if has_results else ["no test results and no crash"]
+    def _notes(self) -> list[str]:
+        notes = []
         if dropped := self._tap.dropped + self._lava.dropped:
             notes.append(f"{dropped} results beyond the first {MAX_RESULTS} count but are not kept")
         if self._tap.has_no_plan:

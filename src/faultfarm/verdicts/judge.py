@@ -7,15 +7,18 @@ import signal
 from collections.abc import Sequence
 from contextlib import suppress
 
-from faultfarm.model import Outcome, Result
+from faultfarm.model import MetricInfo, Outcome, Result
 from faultfarm.suites.conditions import Condition
 from faultfarm.suites.plan import Planned
-from faultfarm.verdicts.known import excuse
+from faultfarm.verdicts.known import KNOWN, excuse_case, excuse_subtests
 from faultfarm.verdicts.subtests import read_subtests
 from faultfarm.verdicts.transcript import CaseLog
 
 EXIT_SKIP = 4  # as in kselftest
 MAX_REASON = 1000
+
+_UNDECLARED = MetricInfo(unit="", kind="time")
+_ENDING = re.compile(r"(exit|signal) (\d{1,3}) (\d+(?:\.\d+)?)")
 
 Judgement = tuple[Outcome, str]
 
@@ -23,8 +26,9 @@ Judgement = tuple[Outcome, str]
 def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]) -> Result:
     how, _, detail = (log.end or "").partition(" ")
     result = Result(id=planned.id, arch=arch, outcome=Outcome.MISSING)
-    result.metrics = {**log.counters, **_own_metrics(log.output)}
-    result.metric_info = planned.case.metrics
+    own = _own_metrics(log.output)
+    result.metrics = {**log.counters, **own}
+    result.metric_info = dict.fromkeys(own, _UNDECLARED) | planned.case.metrics
     with suppress(ValueError):
         result.replay = shlex.split(_last_said(log.output, "REPLAY"))
     if planned.case.output == "tap":
@@ -35,16 +39,24 @@ def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]
         result.outcome, result.reason = _crashed(planned, log, crash_titles)
     elif how in ("skip", "error") and not log.damage:
         result.outcome, result.reason = Outcome(how), detail
-    elif how in ("exit", "signal"):
-        status, seconds = detail.split()
-        result.seconds = float(seconds)
-        result.outcome, result.reason = _ended(planned, log, result, how, int(status))
-        if not log.damage:
-            excuse(result, planned.known_failures)
+    elif ending := _ENDING.fullmatch(log.end or ""):
+        result.seconds = float(ending[3])
+        _judge_ending(planned, log, result, how, int(ending[2]))
     else:
         result.reason = "it began and never ended"
     result.reason = result.reason[:MAX_REASON]
     return result
+
+
+def _judge_ending(planned: Planned, log: CaseLog, result: Result, how: str, status: int) -> None:
+    known = [] if log.damage else planned.known_failures
+    remarks = excuse_subtests(result.subtests, known)
+    if (how, status) == ("exit", 1) and any(remark.startswith(KNOWN) for remark in remarks):
+        status = 0  # the excused subtests explain it
+    result.outcome, result.reason = _ended(planned, log, result, how, status)
+    excuse_case(result, status if how == "signal" else None, known)
+    if result.outcome is Outcome.PASS:
+        result.reason = "; ".join(filter(None, [result.reason, *remarks]))
 
 
 def _crashed(planned: Planned, log: CaseLog, titles: Sequence[str]) -> Judgement:
@@ -56,22 +68,23 @@ def _crashed(planned: Planned, log: CaseLog, titles: Sequence[str]) -> Judgement
 
 def _ended(planned: Planned, log: CaseLog, result: Result, how: str, status: int) -> Judgement:
     if how == "signal":
-        return Outcome.FAIL, f"killed by signal {status} ({signal.strsignal(status)})"
+        name = signal.strsignal(status) if status in signal.valid_signals() else "unknown"
+        return Outcome.FAIL, f"killed by signal {status} ({name})"
     if status == 127 and (cause := _last_said(log.output, "ERROR")):
         return Outcome.ERROR, cause
     # Some selftests exit with 0, or with "skip", after `not ok`.
     if failed := [test.id for test in result.subtests if test.outcome.blames_kernel]:
         more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
         return Outcome.FAIL, f"failed: {failed[0]}{more}"
-    if cause := _last_said(log.output, "FAIL"):
-        return Outcome.FAIL, cause
+    if _has_said(log.output, "FAIL"):
+        return Outcome.FAIL, _last_said(log.output, "FAIL") or "it gave no reason"
     if status not in (0, EXIT_SKIP):
         return Outcome.FAIL, f"exit status {status}: {_last_line(log.output)}".rstrip(": ")
     if log.damage:
         return Outcome.ERROR, log.damage
     outcomes = {test.outcome for test in result.subtests}
     # A selftest that skips one part exits with "skip" although the others passed.
-    if status == EXIT_SKIP and Outcome.PASS not in outcomes:
+    if (status == EXIT_SKIP or _has_said(log.output, "SKIP")) and Outcome.PASS not in outcomes:
         return Outcome.SKIP, _why_skipped(log, result)
     if unsound := [test for test in result.subtests if not test.outcome.is_good]:
         return unsound[0].outcome, unsound[0].reason
@@ -87,8 +100,9 @@ def _unproven(planned: Planned, result: Result) -> Judgement | None:
             return Outcome.ERROR, f"it did not report its metric {name}"
     for text in planned.case.expect:
         condition = Condition.parse(text)
-        # The runner leaves out the kernel's counters that did not move.
-        values = {name: result.metrics.get(name, 0) for name in condition.names}
+        if unknown := [name for name in condition.names if name not in result.metrics]:
+            return Outcome.ERROR, f"expected {text}, but there is no metric or counter {unknown[0]}"
+        values = {name: result.metrics[name] for name in condition.names}
         if not condition.holds(values):
             found = ", ".join(f"{name} is {value:g}" for name, value in values.items())
             return Outcome.FAIL, f"expected {text}, but {found}"
@@ -103,6 +117,10 @@ def _own_metrics(output: Sequence[str]) -> dict[str, int | float]:
                 if math.isfinite(value := float(match[2])):
                     metrics[match[1]] = int(value) if value.is_integer() else value
     return metrics
+
+
+def _has_said(output: Sequence[str], label: str) -> bool:
+    return any(line.startswith(f"{label}:") for line in output)
 
 
 def _last_said(output: Sequence[str], label: str) -> str:

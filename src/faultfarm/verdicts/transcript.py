@@ -85,6 +85,8 @@ class Transcript:
             self.is_done = True
         elif record.kind == "begin":
             self.cases.append(CaseLog(record.text, self.last_line, self.last_line, self._time))
+        elif record.kind == "tainted" and not self.is_spoiled:
+            self.add_report("taint", "the kernel tainted itself")
         elif case and not self.is_done:
             self._read_for(case, record)
 
@@ -100,7 +102,5 @@ class Transcript:
             case.damage = "it printed more than the limit of 8 MiB"
         elif record.kind == "stuck":
             self.add_report("timeout", "timeout")
-        elif record.kind == "tainted" and not case.reports:
-            self.add_report("taint", "the kernel tainted itself")
         elif record.kind == "end":
             case.end, self._partial_output = record.text, ""

@@ -7,6 +7,7 @@ long worker_count = 1;
 
 static const struct load *load;
 static double seconds;
+static atomic_long disturbances;
 
 /* Shared, since workers may be processes */
 static struct board {
@@ -53,7 +54,7 @@ static void disturb(long unused)
 {
 	(void)unused;
 	run_on_cpu(cpu_count() - 1);
-	while (!stopping)
+	for (; !stopping; disturbances++)
 		load->disturb();
 }
 
@@ -87,7 +88,7 @@ static void open_board(void)
 	pthread_barrier_init(&board->gate, &shared, worker_count + 1);
 }
 
-static void report(void)
+static void report(double disturbance_rate)
 {
 	double finished = 0, operations = 0;
 
@@ -97,12 +98,16 @@ static void report(void)
 	}
 	metric("operations", operations);
 	metric("rate", operations / (finished - board->started));
+	if (load->disturb)
+		metric("writer_rate", disturbance_rate);
 	if (load->report)
 		load->report();
 }
 
 void measure(const struct load *chosen, bool as_processes, double duration)
 {
+	double disturbance_rate;
+
 	load = chosen;
 	seconds = duration;
 	open_board();
@@ -118,10 +123,12 @@ void measure(const struct load *chosen, bool as_processes, double duration)
 	forget_latencies();
 	begin_counting();
 	board->started = now();
+	disturbances = 0;
 	meet();
 	meet();
+	disturbance_rate = disturbances / (now() - board->started);
 	end_counting();
 	stopping = board->is_over = true;
 	meet();
-	report();
+	report(disturbance_rate);
 }

@@ -9,7 +9,7 @@
 #define MAX_SEGMENT 65000
 
 static char *advised;
-static atomic_long mapped_pages;
+static atomic_long mapped_pages, copied_pages;
 
 static void prepare(void)
 {
@@ -58,6 +58,7 @@ static long exchange(struct worker *worker)
 	if (request.length) {
 		mapped_pages++;
 	} else {
+		copied_pages++;
 		received = message + page_size;
 		must(recv(worker->fd, received, page_size, MSG_WAITALL));
 	}
@@ -74,7 +75,7 @@ static void advise(void)
 
 static void report(void)
 {
-	metric("mapped_pages", mapped_pages);
+	metric("mapped_percent", 100.0 * mapped_pages / (mapped_pages + copied_pages));
 }
 
 const struct load network_loads[] = {

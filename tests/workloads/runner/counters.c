@@ -17,7 +17,7 @@ static bool is_counting, with_locks;
 /* Of most of vmstat, only a change is news. */
 static const char *const shown_if_zero[] = {
 	"pgfault", "pgmajfault", "pgmigrate_", "numa_hint_", "numa_pages_", "vma_lock_",
-	"speculative_", "spf_",
+	"pgalloc", "speculative_", "spf_",
 };
 static int vmstat_count;
 
@@ -113,8 +113,11 @@ static void snapshot(struct counters *counters)
 	read_events(counters);
 }
 
-static bool is_shown_if_zero(const char *name)
+static bool is_shown_if_zero(const struct test_case *test, const char *name)
 {
+	for (int i = 0; i < test->shown.count; i++)
+		if (!strcmp(name, test->shown.items[i]))
+			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(shown_if_zero); i++)
 		if (!strncmp(name, shown_if_zero[i], strlen(shown_if_zero[i])))
 			return true;
@@ -140,7 +143,7 @@ void stop_counters(void)
 		read_lock_stats(&after);
 }
 
-void record_counters(void)
+void record_counters(const struct test_case *test)
 {
 	char text[RECORD_TEXT];
 	int length = 0;
@@ -151,7 +154,7 @@ void record_counters(void)
 		/* A derived count can dip, since its parts are not read at one instant. */
 		long long delta = MAX(0, counter->value - value_of(&before, counter->name));
 
-		if (delta || i >= vmstat_count || is_shown_if_zero(counter->name))
+		if (delta || i >= vmstat_count || is_shown_if_zero(test, counter->name))
 			length += sprintf(text + length, " %s=%lld", counter->name, delta);
 		if (length > RECORD_TEXT - 100 || (length && i == after.count - 1)) {
 			record("count%s", text);

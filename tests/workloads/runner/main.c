@@ -1,6 +1,8 @@
 /* Say what booted, run each case of the plan, power off. */
+#include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/reboot.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include "runner.h"
@@ -64,7 +66,7 @@ static bool run_case(const struct test_case *test)
 		return false;
 	}
 	seconds = now() - seconds;
-	record_counters();
+	record_counters(test);
 	tear_down();
 	/* A second witness, should the text of a report be lost */
 	if (taints() != taints_before)
@@ -72,6 +74,19 @@ static bool run_case(const struct test_case *test)
 	record("end %s %d %.3f", WIFEXITED(status) ? "exit" : "signal",
 	       WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), seconds);
 	return taints() == taints_before;
+}
+
+/* RCU callbacks and workers free what the last case left, and may crash in doing so. */
+static void await_deferred_work(void)
+{
+	long taints_before = taints();
+
+	for (int i = 0; i < 2; i++) {
+		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0); /* an RCU grace period */
+		usleep(50 * 1000);
+	}
+	if (taints() != taints_before)
+		record("tainted %ld", taints());
 }
 
 int main(void)
@@ -90,6 +105,7 @@ int main(void)
 	say_hello();
 	while (next_case(&test) && run_case(&test))
 		;
+	await_deferred_work();
 	record("done");
 	reboot(RB_POWER_OFF);
 	return EXIT_FAILURE;

@@ -54,6 +54,8 @@ bool next_case(struct test_case *test)
 			append(&test->environment, value);
 		else if (!strcmp(key, "program"))
 			append(&test->programs, value);
+		else if (!strcmp(key, "show"))
+			append(&test->shown, value);
 		else if (!strcmp(key, "set"))
 			append(&test->settings, value);
 		else if (!strcmp(key, "try_set"))

@@ -16,6 +16,7 @@ struct test_case {
 	long timeout, huge_pages;
 	bool swap, disk, lock_stats;
 	struct list arguments, environment, programs, settings, optional_settings;
+	struct list shown; /* counters to record even if they did not move */
 };
 
 /* plan.c */
@@ -38,7 +39,7 @@ void tear_down(void);
 struct counters;
 void start_counters(const struct test_case *test);
 void stop_counters(void);
-void record_counters(void);
+void record_counters(const struct test_case *test);
 void add_to_counter(struct counters *counters, const char *name, long long value);
 void read_lines(struct counters *counters, const char *path,
 		void (*parse)(struct counters *, char *));
