@@ -1,1 +1,8 @@
-[]
+- case: seal_elf
+  arch: [arm64, ppc64le]
+  signal: 11
+  reason: it makes its constants read-only, and here they share a page with its code
+
+- case: pagemap_ioctl
+  arch: [ppc64le]
+  reason: without uffd-wp it exits after the TAP header, where it should skip
