@@ -15,6 +15,7 @@ selftests:
     compaction_test: measures fragmentation, which varies from boot to boot
     transhuge-stress: a load that checks nothing
     virtual_address_range: maps 128 TiB, which takes hours under emulation
+    split_huge_page_test: makes 36 million system calls, which takes most of an hour under emulation
     va_*switch: needs five-level page tables
     protection_keys*: the emulated CPUs have no protection keys
     pkey_sighandler_tests*: the emulated CPUs have no protection keys
@@ -104,10 +105,6 @@ cases:
   - name: khugepaged-madvise
     command: ./khugepaged madvise:anon
     swap: true
-
-  - name: split_huge_page_test
-    command: ./split_huge_page_test /faultfarm/disk
-    disk: true
 
   - name: ksm_functional_tests
     command: ./ksm_functional_tests
