@@ -15,14 +15,14 @@ _INNOCENT = re.compile(
     r"|lock_(?:acquire|release|contended|is_held)|lockdep_|validate_chain|mark_(?:lock|usage)"
     r"|register_lock_class|might_|schedule|switch_to|io_schedule|preempt_|raw_(?:spin|read|write)_"
     r"|do_raw_|mutex_(?:lock|unlock)|rwsem_|down_|up_(?:read|write)|wait_for_|list_\w+_valid"
-    r"|bad_page|free_\w+_is_bad|free_(?:unref|tail|pages_)|(?:pi_)?mem(?:cpy|set|move)"
+    r"|bad_page|free_\w+_is_bad|free_(?:unref|tail|pages)|(?:pi_)?mem(?:cpy|set|move)"
     r"|page_table_check|kfree|kmem_cache_free|slab_|object_err)"
 )
-_SYSTEM_CALL = re.compile(r"(?:__(?:x64|arm64|se|do)_)?sys_(\w+)")
+_SYSTEM_CALL = re.compile(r"(?:__(?:x64|arm64|se|do)_|k)?sys_(\w+)")
 _PAGE_FAULT = re.compile(r"_*(?:handle_mm_fault|do_page_fault|do_user_addr_fault|exc_page_fault)")
-_THREAD_START = re.compile(
+_ENTRY = re.compile(
     r"kthread|ret_from_|start_kernel_thread|worker_thread|process_(?:one_work|scheduled_works)"
-    r"|do_one_initcall|smpboot_thread_fn"
+    r"|do_one_initcall|smpboot_thread_fn|system_call_exception"
 )
 _IDLE = re.compile(r"do_idle|cpu_startup_entry")
 # A CPU in these waits for the one that is really stuck.
@@ -77,6 +77,6 @@ def _door(functions: list[str]) -> str | None:
     if any(map(_PAGE_FAULT.match, functions)):
         return "a page fault"
     for inner, outer in itertools.pairwise(functions):
-        if _THREAD_START.match(outer):
+        if _ENTRY.match(outer):
             return inner
     return None

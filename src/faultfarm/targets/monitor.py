@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import struct
 from contextlib import suppress
 from typing import Any
 
@@ -42,11 +43,13 @@ class Monitor:
         callers: list[int] = []
         frame = registers[unwinding.frame]
         while frame >= _KERNEL_SPACE and len(callers) < MAX_FRAMES:
-            words = re.findall(r"0x([0-9a-f]{16})", self._human(f"x /3gx {frame:#x}", cpu))
-            if len(words) < 3:
+            # As bytes, because QEMU takes every POWER guest for big-endian.
+            octets = re.findall(r" 0x(\w\w)\b", self._human(f"x /24bx {frame:#x}", cpu))
+            if len(octets) != 24:
                 break
-            callers.append(int(words[unwinding.return_offset // 8], 16))
-            frame = int(words[0], 16)
+            words = struct.unpack("<3Q", bytes.fromhex("".join(octets)))
+            callers.append(words[unwinding.return_offset // 8])
+            frame = words[0]
         if unwinding.link:
             # The innermost function may not have saved its return address yet.
             saved = callers[unwinding.stale_frames :]

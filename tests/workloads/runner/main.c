@@ -46,6 +46,14 @@ static void show_where_it_is_stuck(void)
 	write_text("/proc/sysrq-trigger", "l"); /* busy CPUs */
 }
 
+/* An idle CPU keeps the last address space it ran, whose final checks then wait for it. */
+static void release_address_spaces(void)
+{
+	for (int cpu = cpu_count() - 1; cpu >= 0; cpu--)
+		run_on_cpu(cpu);
+	run_anywhere();
+}
+
 /* False if this kernel can no longer be trusted with another case */
 static bool run_case(const struct test_case *test)
 {
@@ -68,6 +76,7 @@ static bool run_case(const struct test_case *test)
 	seconds = now() - seconds;
 	record_counters(test);
 	tear_down();
+	release_address_spaces();
 	/* A second witness, should the text of a report be lost */
 	if (taints() != taints_before)
 		record("tainted %ld", taints());
