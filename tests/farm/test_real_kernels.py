@@ -87,6 +87,44 @@ def test_each_kind_of_report_gets_its_title_and_its_line(farm, arch):
     assert {"CPU 0", "CPU 1", "CPU 2", "CPU 3"} <= set(labels)
 
 
+def test_races_shrinks_a_planted_bug_and_rerun_replays_it(farm):
+    options = ("--patch", PATCHES / "forgetful.patch", "--suite", "races", "--seed", "1")
+    answer = farm.run("--arch", "x86_64", *options, "-k", "model-anonymous")
+    result = answer.results["races/model-anonymous"]
+    assert (answer.status, "seed 1" in result["reason"]) == (1, True)
+    steps = [step.split()[0] for step in result["replay"][-1].split("; ")]
+    assert "dontneed" in steps
+    assert len(steps) <= 4
+    again = farm("rerun", answer.json["run"], "--json").results["races/model-anonymous"]
+    assert (again["outcome"], again["replay"]) == ("fail", result["replay"])
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_races_finds_nothing_in_a_sound_kernel(farm, arch):
+    answer = farm.run("--arch", arch, "--suite", "races", "-k", "-thp and not shmem")
+    assert answer.status == 0, answer.stderr
+    assert answer.results["races/race-thp"]["metrics"]["racing_faults"] > 0
+
+
+def test_the_selftests_build_and_run(farm):
+    answer = farm.run("--arch", "arm64", "--suite", "kselftest", "-k", "mkdirty or seal_elf")
+    assert answer.status == 0
+    assert answer.results["kselftest/mkdirty"]["subtests"]
+    assert answer.results["kselftest/seal_elf"]["reason"].startswith("known failure")
+
+
+def test_a_claim_is_reproduced(farm):
+    answer = farm("reproduce", "vma-lock", "--arch", "arm64", "--json")
+    assert [claim["verdict"] for claim in answer.json["claims"]] == ["reproduced"]
+
+
+def test_the_benchmarks_run(farm):
+    answer = farm.run("--arch", "arm64", "--suite", "bench", "-k", "not (-1 or -4)")
+    assert answer.status == 0, answer.stderr
+    counted = answer.results["bench/pft-2"]["metrics"]
+    assert counted["pgfault"] == pytest.approx(counted["operations"], abs=50)
+
+
 def test_pytest_runs_the_suites_in_one_boot(farm):
     command = ["pytest", "tests/suites", "--arch", "arm64", "-k", "hugetlb.yaml and parallel"]
     done = subprocess.run(

@@ -73,6 +73,8 @@ class Watcher:
             self._deadline = min(self._deadline, now + self._patience.report)
             first = transcript.cases[-1].reports[0]
             if first.kind in ("stall", "timeout", "hung-task") and not first.cpu_stacks:
+                if first.kind == "timeout":  # or we would catch the runner, still reporting
+                    time.sleep(self._patience.report_silence / 5)
                 first.cpu_stacks = self._guest.stacks()
         elif isinstance(event, Record) and event.kind in ("hello", "begin", "end"):
             limit = self._limits.get(event.text, 0) if event.kind == "begin" else 0
