@@ -65,7 +65,7 @@ def parse(number: int, raw: str) -> Iterator[Line]:
     """One line, or several where printks have broken into it."""
     raw = raw.rstrip("\r")
     if not raw.isprintable():
-        raw = _NOISE.sub("", raw)
+        raw = _NOISE.sub("", raw).replace("\xa0", " ")  # as copied from a web page
     start = 0
     while True:
         prefix = _PREFIX.match(raw, start)

@@ -42,7 +42,7 @@ def _condition(text: str) -> str:
 
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
-Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.+=-]*$", max_length=100)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+=-]*$", max_length=100)]
 Words = Annotated[list[Text], BeforeValidator(_words), Field(max_length=MAX_LIST)]
 ArchNames = Annotated[list[Annotated[str, AfterValidator(_arch_name)]], BeforeValidator(_words)]
 Options = Annotated[list[Annotated[str, AfterValidator(_option_name)]], BeforeValidator(_words)]
