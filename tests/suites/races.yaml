@@ -61,7 +61,7 @@ cases:
         /sys/kernel/debug/sched/numa_balancing/scan_period_min_ms: 10
         /sys/kernel/debug/sched/numa_balancing/scan_period_max_ms: 20
         # From the delays series, in the debug and kasan flavours
-        /sys/module/kernel/parameters/fault_delay_us: 200
+        /sys/module/kernel/parameters/fault_delay_us: 500
       metrics:
         racing_faults: {unit: faults, kind: time, better: higher}
         racing_accesses: {unit: accesses, kind: time, better: higher}

@@ -129,8 +129,6 @@ void read_page(long page, enum route route)
 	note_fault(page);
 	if (route == BY_GUP) /* pinning unshares */
 		note_copies();
-	if (has(THP | MTHP))
-		doubt_clean();
 }
 
 /* A write that uffd-wp refuses may have mapped the page first, or even copied it. */

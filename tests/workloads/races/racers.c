@@ -124,6 +124,8 @@ static void race(long racer)
 	long hot = MIN(region.count, HOT_PAGES), faults, overlaps = 0;
 	uint64_t random = first_seed + racer, count = 0;
 	struct word words[HOT_PAGES] = { 0 };
+	/* A busy racer runs on stale TLB entries. An idle one has none, and faults on those pages. */
+	long nap_us = racer && random_below(&random, 4) ? 100 << random_below(&random, 4) : 0;
 
 	/* Away from at least some of the memory, so that hint faults migrate it */
 	if (has(HAS_NODES) && cpus_on_node(racer % 2))
@@ -134,6 +136,8 @@ static void race(long racer)
 		long pick = random_below(&random, hot), page = region.first_hot + pick;
 		long action = random_below(&random, 4);
 
+		if (nap_us)
+			usleep(random_below(&random, nap_us));
 		overlaps += step_clock % 2;
 		if (action)
 			read_word(racer, page, &words[pick]);
@@ -152,7 +156,8 @@ static void race(long racer)
 void start_racers(uint64_t seed)
 {
 	uint64_t random = seed;
-	long count = 1 + random_below(&random, MIN(MAX(1, cpu_count() - 1), MAX_RACERS));
+	long most = MIN(MAX(1, cpu_count() - 1), MAX_RACERS);
+	long count = MIN(1 + random_below(&random, most + 1), most);
 
 	first_seed = seed;
 	pthread_barrier_init(&released, NULL, count + 1);

@@ -43,8 +43,6 @@ void note_write(long i, uint64_t value)
 	page->is_lazy = false;
 	page->node = -1;
 	note_fault(i);
-	if (has(THP | MTHP))
-		doubt_clean();
 	page->soft_dirty = YES;
 }
 

@@ -22,6 +22,9 @@ static void apply(const struct step *step)
 
 	if (!range.count)
 		return;
+	/* Almost anything may split a large page, and its dirty bit then makes each part soft-dirty. */
+	if (has(THP | MTHP))
+		doubt_clean();
 	step_clock++;
 	step->operation->apply(range, step->choice);
 	step_clock++;
