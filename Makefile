@@ -21,7 +21,7 @@ lint: setup-dev
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	shellcheck .ci/run $$(grep -rlE '^#!/bin/(ba)?sh' scripts)
+	shellcheck .ci/run $$(grep -rlE '^#!/bin/(ba)?sh' scripts src/faultfarm/build/shims)
 
 test: setup-dev
 	$(BIN)/pytest $(ARGS)

@@ -1,5 +1,6 @@
 """The lasting checkout and build trees of one kernel release line."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from faultfarm.source.store import Store
 # -g1 gives traces their files and lines for about 3% more compile time.
 KBUILD_FLAGS = ("KCFLAGS=-g1",)
 
+_SHIMS = Path(__file__).with_name("shims")
 _ENVIRONMENT = {
     # The same input gives the same bytes, so ccache can answer.
     "KBUILD_BUILD_TIMESTAMP": "@0",
@@ -39,7 +41,7 @@ class BuildTree:
 
     def make(self, *arguments: str, on_line: Callable[[str], None] = lambda _: None) -> str:
         """Make's output, or the error that it shows."""
-        ccache = "ccache " if shutil.which("ccache") else ""
+        ccache = shutil.which("ccache")
         command = [
             "make",
             f"-j{host.cores()}",
@@ -47,12 +49,14 @@ class BuildTree:
             f"O={self.path}",
             f"ARCH={self.arch.kbuild}",
             f"CROSS_COMPILE={self.arch.tool('')}",
-            f"CC={ccache}{self.arch.tool('gcc')}",
+            f"CC={'ccache ' * bool(ccache)}{self.arch.tool('gcc')}",
             *KBUILD_FLAGS,
             *arguments,
         ]
         env = {
             **_ENVIRONMENT,
+            "PATH": f"{_SHIMS}:{os.environ['PATH']}",
+            "FAULTFARM_CCACHE": ccache or "",
             "CCACHE_DIR": str(cache_dir("ccache")),
             # Or a cache inside someone's repository would take its version from there.
             "GIT_CEILING_DIRECTORIES": str(self.checkout.parent),

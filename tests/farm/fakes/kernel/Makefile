@@ -7,10 +7,11 @@ SUBLEVEL = 0
 allnoconfig:
 	grep -v NO_SUCH $(KCONFIG_ALLCONFIG) > $(O)/.config
 
+# As on x86, the image takes in the kernel where only the assembler sees it.
 bzImage: $(O)/memory.o
 	mkdir -p $(O)/arch/x86/boot
 	cp $< $(O)/vmlinux
-	cp $< $(O)/arch/x86/boot/bzImage
+	$(CC) -Wp,-MMD,$(O)/wrap.d -I$(O) -c -o $(O)/arch/x86/boot/bzImage mm/wrap.S
 	nm $< > $(O)/System.map
 
 $(O)/memory.o: mm/memory.c include/mm.h
