@@ -31,6 +31,7 @@ class Arch:
     emulated_cpu: str
     console: str  # boot arguments
     unwinding: Unwinding
+    emulated_arguments: str = ""  # boot arguments that avoid the emulator's bugs
 
     def tool(self, name: str) -> str:
         return f"{self.triplet}-{name}"
@@ -84,6 +85,8 @@ ARCHES = {
             emulated_cpu="power9",
             console="console=hvc0",
             unwinding=Unwinding("NIP", "GPR01", return_offset=16, link="LR", stale_frames=1),
+            # Before 9.1, QEMU's tlbie does not wait for the other CPUs, and writes get lost.
+            emulated_arguments="disable_tlbie",
         ),
     )
 }

@@ -60,4 +60,5 @@ def make_rig(kernel: Kernel, userland: Userland, request: Request, progress: Pro
             use_kvm = kvm.probe(spec)
     if request.accel == "kvm" and not use_kvm:
         raise FarmError(f"KVM does not boot {kernel.arch.name} guests on this host")
-    return replace(rig, target=Qemu(kvm=use_kvm), append=request.kernel.append)
+    append = f"{'' if use_kvm else kernel.arch.emulated_arguments} {request.kernel.append}"
+    return replace(rig, target=Qemu(kvm=use_kvm), append=append)
