@@ -4,7 +4,7 @@
 PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 
-.PHONY: run setup setup-dev check lint test test-fast detection soak simulation
+.PHONY: run setup setup-dev check lint test test-long test-fast detection soak simulation
 
 run: setup
 	$(BIN)/faultfarm run $(ARGS)
@@ -24,7 +24,10 @@ lint: setup-dev
 	shellcheck .ci/run $$(grep -rlE '^#!/bin/(ba)?sh' scripts src/faultfarm/build/shims)
 
 test: setup-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m 'not long' $(ARGS)
+
+test-long: setup-dev
+	$(BIN)/pytest -m long $(ARGS)
 
 test-fast: setup-dev
 	$(BIN)/pytest -m 'not guest' $(ARGS)

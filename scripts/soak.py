@@ -30,10 +30,10 @@ def soak(count: int, results: Path, **given: Any) -> int:
         run = engine.run(first.model_copy(update={"seed": seed}), Archive(results), Progress())
         click.echo(f"seed {seed}  {run.seconds:4.0f} s  {listing_line(run)}")
         runs.append(run)
-        for result in run.results:
-            outcomes[f"{result.arch} {result.id}"][result.outcome] += 1
         if run.verdict == "error":  # which includes Ctrl-C
             break
+        for result in run.results:
+            outcomes[f"{result.arch} {result.id}"][result.outcome] += 1
     unsteady = {case: seen for case, seen in outcomes.items() if len(seen) > 1}
     for case, seen in unsteady.items():
         click.echo(f"{case}: {', '.join(f'{times} {outcome}' for outcome, times in seen.items())}")

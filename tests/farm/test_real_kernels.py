@@ -9,6 +9,7 @@ from helpers import ARCHES, CHECKOUT, PATCHES
 
 pytestmark = pytest.mark.guest
 
+ONE_ARCH_USUALLY = [pytest.param(a, marks=[pytest.mark.long] * (a != "arm64")) for a in ARCHES]
 SMOKE = ("--arch", "x86_64", "--suite", "smoke")
 
 
@@ -25,7 +26,7 @@ def test_the_default_run_is_green_everywhere(farm):
     assert {result["arch"] for result in results} == set(ARCHES)
 
 
-@pytest.mark.parametrize("arch", ARCHES)
+@pytest.mark.parametrize("arch", ONE_ARCH_USUALLY)
 def test_the_switches_bring_the_old_behaviour_back(farm, arch):
     switches = {"fault_path": "mmap_lock", "hugetlb_fault_mutexes": "1", "numa_delayed_map": "N"}
     append = "fault_path=mmap_lock hugetlb_fault_mutexes=1 numa_delayed_map=0"
@@ -70,12 +71,13 @@ def test_a_kernel_that_never_boots(farm):
     assert answer.results["boot"]["reason"].startswith("never booted")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("arch", ARCHES)
 def test_each_kind_of_report_gets_its_title_and_its_line(farm, arch):
     options = ("--patch", PATCHES / "provoke.patch", "--suite", PATCHES / "provoke.yaml")
-    answer = farm.run("--arch", arch, *options, "-k", "not freeze")
+    answer = farm.run("--arch", arch, *options, "-k", "not kasan")
     titles = json.loads((PATCHES / "provoke-titles.json").read_text())
-    del titles["freeze"], titles["kasan"]
+    del titles["kasan"]
     crashes = {}
     for crash in answer.json["crashes"]:
         crashes.setdefault(crash["case"].removeprefix("provoke/"), crash)
@@ -85,6 +87,13 @@ def test_each_kind_of_report_gets_its_title_and_its_line(farm, arch):
         assert functions(crashes[kind], "")[f"provoke_{kind}"].startswith("mm/mincore.c:")
     labels = [stack["label"] for stack in crashes["stall"]["stacks"]]
     assert {"CPU 0", "CPU 1", "CPU 2", "CPU 3"} <= set(labels)
+
+
+@pytest.mark.long
+def test_kasan_sees_a_use_after_free(farm):
+    options = ("--patch", PATCHES / "provoke.patch", "--suite", PATCHES / "provoke.yaml")
+    answer = farm.run("--arch", "arm64", "--flavor", "kasan", *options, "-k", "kasan")
+    assert answer.titles == [json.loads((PATCHES / "provoke-titles.json").read_text())["kasan"]]
 
 
 def test_races_shrinks_a_planted_bug_and_rerun_replays_it(farm):
@@ -99,7 +108,7 @@ def test_races_shrinks_a_planted_bug_and_rerun_replays_it(farm):
     assert (again["outcome"], again["replay"]) == ("fail", result["replay"])
 
 
-@pytest.mark.parametrize("arch", ARCHES)
+@pytest.mark.parametrize("arch", ONE_ARCH_USUALLY)
 def test_races_finds_nothing_in_a_sound_kernel(farm, arch):
     answer = farm.run("--arch", arch, "--suite", "races", "-k", "-thp and not shmem")
     assert answer.status == 0, answer.stderr
@@ -113,6 +122,7 @@ def test_the_selftests_build_and_run(farm):
     assert answer.results["kselftest/seal_elf"]["reason"].startswith("known failure")
 
 
+@pytest.mark.long
 def test_a_claim_is_reproduced(farm):
     answer = farm("reproduce", "vma-lock", "--arch", "arm64", "--json")
     assert [claim["verdict"] for claim in answer.json["claims"]] == ["reproduced"]

@@ -1,0 +1,17 @@
+"""Titles from the text alone. reports/ holds what guests with provoke.patch really printed."""
+
+import json
+
+import pytest
+from helpers import HERE, PATCHES
+
+TITLES = json.loads((PATCHES / "provoke-titles.json").read_text())
+# The others print nothing, or need the stacks that are read from outside.
+PRINTED = ["warning", "bug", "null", "wild", "bad_page", "rss", "panic", "lockdep", "atomic"]
+
+
+@pytest.mark.parametrize("log", sorted((HERE / "reports").iterdir()), ids=lambda log: log.stem)
+def test_one_bug_has_one_title_on_every_architecture(farm, log):
+    answer = farm("ingest", "--json", log)
+    assert answer.titles == [TITLES[kind] for kind in (*PRINTED, "hung-task")]
+    assert {crash["arch"] for crash in answer.json["crashes"]} == {log.stem}
