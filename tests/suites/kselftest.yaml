@@ -63,8 +63,17 @@ cases:
   - name: "{test}"
     about: Wants a pool of 256 MiB
     matrix:
-      test: [hugepage-mmap, hugepage-shm, map_hugetlb, hugepage-mremap, hugetlb-madvise, hugetlb_dio]
+      test: [hugepage-mmap, hugepage-shm, map_hugetlb, hugetlb_dio]
     command: ./{test}
+    hugepages: 130
+
+  # Linux 6.1 wants a file on hugetlbfs, and later kernels ignore it.
+  - name: hugepage-mremap
+    command: ./hugepage-mremap 10 /dev/hugepages/mremap
+    hugepages: 130
+
+  - name: hugetlb-madvise
+    command: ./hugetlb-madvise /dev/hugepages/madvise
     hugepages: 130
 
   - name: "{test}"
