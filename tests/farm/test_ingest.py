@@ -158,24 +158,30 @@ def test_board_consoles(farm, samples):
     assert dict(signals).items() <= farm("ingest", "--json", log).outcomes.items()
 
 
-# The others pass.
-KUNIT_VERDICTS = {
-    "test_config_printk_time": "pass",
-    "test_insufficient_memory": "error",
-    "test_interrupted_tap_output": "pass",
-    "test_is_test_passed-failure": "fail",
-    "test_is_test_passed-no_tests_no_plan": "error",
-    "test_is_test_passed-no_tests_run_no_header": "error",
-    "test_is_test_passed-no_tests_run_with_header": "error",
-    "test_kernel_panic_interrupt": "fail",
-    "test_skip_all_tests": "error",
-}
+# Most of the older logs end in a panic for want of a root file system, which fails them.
+KUNIT_PASSING = (
+    "all_passed all_passed_nested kselftest missing_plan parse_attributes parse_ktap_output "
+    "parse_subtest_header skip_tests strip_hyphen"
+)
+KUNIT_UNTESTED = "insufficient_memory no_tests_no_plan no_tests_run_with_header skip_all_tests"
+KUNIT_WITH_BAD_TESTS = "failure kernel_panic_interrupt no_tests_no_plan"
 
 
 @pytest.mark.guest
 def test_kunits_own_samples(ingest):
     tree, folder = fetch("debian:6.12", None).tree, "tools/testing/kunit/test_data/"
-    logs = [path for path in Store().listing(tree, [folder]) if path.endswith(".log")]
-    assert len(logs) > 15
-    verdicts = {Path(log).stem: ingest(Store().read(tree, log)).json["verdict"] for log in logs}
-    assert verdicts == dict.fromkeys(verdicts, "pass") | KUNIT_VERDICTS
+    answers = {
+        re.sub(r"^test_(is_test_passed-)?", "", Path(path).stem): ingest(Store().read(tree, path))
+        for path in Store().listing(tree, [folder])
+        if path.endswith(".log")
+    }
+
+    def those(condition):
+        return sorted(name for name, answer in answers.items() if condition(answer))
+
+    def has_bad_tests(answer):
+        return any(o not in ("pass", "skip") for n, o in answer.outcomes.items() if n != "console")
+
+    assert those(lambda answer: answer.status == 0) == KUNIT_PASSING.split()
+    assert those(lambda answer: answer.status == 3) == KUNIT_UNTESTED.split()
+    assert those(has_bad_tests) == KUNIT_WITH_BAD_TESTS.split()

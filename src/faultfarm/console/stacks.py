@@ -13,6 +13,7 @@ _SPOT = r"(?P<function>\.?[A-Za-z_][\w.]*)\+0x(?P<offset>[0-9a-f]+)/0x(?P<size>[
 _PC = re.compile(rf"\s*(?:RIP: \w+:|pc : |NIP:? +\[\w+\] ){_SPOT}")
 # x86 marks a guess with "?" in front, which this does not match, and ppc with a word behind.
 _FRAME = re.compile(rf"\s*(?:\[<?[0-9a-f]+>?\] +)*{_SPOT}(?: \[\w+\])?(?: \([PLK]\))?\s*$")
+_STATED_LINE = re.compile(r"(?:WARNING: CPU: .*|[kK]ernel BUG) at (?:\./)?(\S+:\d+)")
 _CALL_TRACE = re.compile(r"\s*Call [tT]race:")
 _OTHER_TRACE = re.compile(r"\s*((?:Allocated|Freed) by task|Last potentially related|-> #\d+ .*)")
 
@@ -28,6 +29,10 @@ def stacks_of(report: Report, symbols: Symbols | None) -> list[Stack]:
         Stack(label=label, frames=[f for s in spots for f in frames[places[s]] or [_bare(s)]])
         for label, spots in traces
     ]
+    # GCC often gives a trap the line of its neighbour, and the kernel's own word is better.
+    if printed and (stated := _STATED_LINE.search(report.lines[0])):
+        first, *rest = printed[0].frames
+        printed[0].frames = [first.model_copy(update={"location": stated[1]}), *rest]
     return printed + [
         Stack(label=f"CPU {cpu}", frames=[frame for pc in stack for frame in frames[pc]])
         for cpu, stack in enumerate(cpus)

@@ -77,7 +77,8 @@ class TapReader:
                     level, Test(level.running.name, Outcome.MISSING, "never ended", self._line)
                 )
         self._abandon_deeper_than(-1)
-        if self._root.worst.gravity > max((t.outcome.gravity for t in self._root.tests), default=0):
+        kept = max((test.outcome.gravity for test in self._root.tests), default=0)
+        if self.dropped and self._root.worst.gravity > kept:
             self._root.tests.append(Test("more results", self._root.worst, "not kept", self._line))
         return self._root.tests
 
