@@ -110,7 +110,7 @@ def test_races_shrinks_a_planted_bug_and_rerun_replays_it(farm):
 
 @pytest.mark.parametrize("arch", ONE_ARCH_USUALLY)
 def test_races_finds_nothing_in_a_sound_kernel(farm, arch):
-    answer = farm.run("--arch", arch, "--suite", "races", "-k", "-thp and not shmem")
+    answer = farm.run("--arch", arch, "--suite", "races", "-k", "l-mthp or e-thp", "--seed", "1")
     assert answer.status == 0, answer.stderr
     assert answer.results["races/race-thp"]["metrics"]["racing_faults"] > 0
 

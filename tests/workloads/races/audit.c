@@ -62,8 +62,8 @@ void audit_rss(void)
 	for_each_page(i, WHOLE_REGION) {
 		const struct page *page = &region.pages[i];
 
-		/* The zero page is present, and is nobody's. */
-		least += page->present == YES && (page->has_copy || !has(ANONYMOUS));
+		/* The zero page is present, and is nobody's. A lazy page may have become it. */
+		least += page->present == YES && ((page->has_copy && !page->is_lazy) || !has(ANONYMOUS));
 		most += page->present != NO;
 	}
 	/* Compaction may have had a page in the air. */
