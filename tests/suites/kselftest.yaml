@@ -116,7 +116,9 @@ cases:
     swap: true
 
   - name: ksm_functional_tests
+    about: A child whose exec fails prints results too, so only the exit status can be read
     command: ./ksm_functional_tests
+    output: plain
 
   - name: ksm_tests-{mode}
     matrix:

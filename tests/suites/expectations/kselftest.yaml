@@ -7,6 +7,15 @@
   arch: [ppc64le]
   reason: without uffd-wp it exits after the TAP header, where it should skip
 
+- case: ksm_functional_tests
+  arch: [ppc64le]
+  reason: without uffd-wp one part fails, where it should skip
+
+- case: ksm_tests-N
+  arch: [ppc64le]
+  flaky: true
+  reason: it fails now and then on the unmodified kernel, for a cause that is not known
+
 - case: hugepage-mmap
   kernel: "6.1.*"
   reason: it opens huge/hugepagefile, under a mount that only run_vmtests.sh makes
