@@ -9,7 +9,7 @@
 #include "workload.h"
 
 #define HOME 1
-#define SAMPLES 256
+#define SAMPLES 64
 
 static long threads, pages = 8192, pages_each, seconds = 60;
 static bool writing, huge, no_eater, at_random;
@@ -114,6 +114,8 @@ static void spill(void)
 		must(set_policy(memory, pages * page_size, MPOL_PREFERRED, !HOME, 0));
 	for (long page = 0; page < pages; page++)
 		word_at(memory + page * page_size) = stamp(page);
+	/* Pages that another CPU had cached are at home, and the eater never saw them. */
+	must(set_policy(memory, pages * page_size, MPOL_PREFERRED, !HOME, MPOL_MF_MOVE));
 	must(set_policy(memory, pages * page_size, MPOL_DEFAULT, 0, 0));
 	metric("spilled_percent", 100 - percent_at_home());
 	if (eater) {
@@ -125,7 +127,7 @@ static void spill(void)
 int main(int argc, char **argv)
 {
 	struct crew *crew;
-	double started, home;
+	double started, elapsed;
 
 	(void)argc;
 	if (node_count() < 2 || !cpus_on_node(HOME))
@@ -147,14 +149,16 @@ int main(int argc, char **argv)
 	crew = start_threads(threads, at_random ? read_at_random : access_share);
 	do
 		usleep(100 * 1000);
-	while ((home = percent_at_home()) < 98 && now() < started + seconds);
+	while (percent_at_home() < 98 && now() < started + seconds);
 	stopping = true;
 	join_threads(crew);
+	elapsed = now() - started;
 	end_counting();
 	metric("pages", pages);
-	metric("home_percent", home);
-	metric("migration_seconds", now() - started);
+	/* Anew, since on a busy host the last look may have taken longer than the migration. */
+	metric("home_percent", percent_at_home());
+	metric("migration_seconds", elapsed);
 	metric("operations", accesses);
-	metric("rate", accesses / (now() - started));
+	metric("rate", accesses / elapsed);
 	return 0;
 }
