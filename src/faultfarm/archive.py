@@ -28,6 +28,10 @@ class Draft:
         self.started = datetime.now(UTC)
         self.id = f"{self.started:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
+    def age(self) -> float:
+        """In seconds."""
+        return round((datetime.now(UTC) - self.started).total_seconds(), 2)
+
     def path(self, name: str) -> Path:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -46,7 +46,10 @@ class Trial:
         ]
 
     def findings(self) -> list[Finding]:
-        judged = [series for series in self.series() if series.better]
+        return self._judge(self.series())
+
+    def _judge(self, everything: list[Series]) -> list[Finding]:
+        judged = [series for series in everything if series.better]
         # Counters outnumber the cases' own metrics, and would take their power.
         families = Counter(series.is_counter for series in judged)
         findings = []
@@ -59,7 +62,8 @@ class Trial:
         return findings
 
     def measures(self, timing: Timing | None) -> list[Measure]:
-        findings, everything = self.findings(), self.series()
+        everything = self.series()
+        findings = self._judge(everything)
         changed = [f.series for f in findings if f.verdict in ("better", "worse")]
         return [
             Measure(

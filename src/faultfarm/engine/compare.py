@@ -4,7 +4,6 @@ import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 
 from faultfarm.archive import Archive
 from faultfarm.compare.analysis import Trial
@@ -60,7 +59,7 @@ def compare(
         comparison = Comparison(
             id=draft.id,
             started=draft.started,
-            seconds=round((datetime.now(UTC) - draft.started).total_seconds(), 2),
+            seconds=draft.age(),
             verdict=_verdict(list(finished.values()), measures, is_whole=not notes),
             command=command,
             min_effect=min_effect,

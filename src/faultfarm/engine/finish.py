@@ -1,7 +1,5 @@
 """Give a run its verdict, its page and its place in the archive."""
 
-from datetime import UTC, datetime
-
 from faultfarm.archive import Archive, Draft
 from faultfarm.model import Run, verdict_of
 from faultfarm.report.junit import junit_xml
@@ -9,7 +7,7 @@ from faultfarm.report.page import run_page
 
 
 def finish(run: Run, draft: Draft, archive: Archive) -> Run:
-    run.seconds = round((datetime.now(UTC) - run.started).total_seconds(), 2)
+    run.seconds = draft.age()
     run.verdict = verdict_of(run.results)
     draft.path("junit.xml").write_text(junit_xml(run), encoding="utf-8")
     draft.path("index.html").write_text(run_page(run, draft.folder), encoding="utf-8")
