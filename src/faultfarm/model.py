@@ -74,6 +74,7 @@ class Result(DataModel):
     per: str | None = None  # the metric that counts its work, to divide counters by
     not_per: list[str] = []  # counters that do not grow with that work
     subtests: list[Subtest] = []
+    applies: bool = True  # False for a skipped case that is meant for other architectures
     replay: list[str] = []  # arguments that make the case repeat its failure
     log: LogSpan | None = None
 
@@ -114,12 +115,23 @@ class SourceInfo(DataModel):
     base_tree: str  # git tree ids, before and after the patches
     tree: str
     patches: list[PatchInfo] = []
+    changed: list[str] = []  # the C, header and assembly files of the user's change
 
 
 class BuildInfo(DataModel):
     arch: str
     compiler: str
     config: str  # in the run's folder
+    warnings: list[str] = []  # the compiler's, in the changed files
+
+
+class ChangeCoverage(DataModel):
+    not_built: list[str] = []  # the changed files that no build of the run compiled
+    needs: dict[str, list[str]] = {}  # for each of those, the options that would compile it
+
+
+class Coverage(DataModel):
+    changed: ChangeCoverage
 
 
 class BootInfo(DataModel):
@@ -147,6 +159,7 @@ class Run(DataModel):
     boots: list[BootInfo] = []
     results: list[Result] = []
     crashes: list[Crash] = []
+    coverage: Coverage | None = None  # None without a change, or if a kernel did not build
     notes: list[str] = []
 
     @property
@@ -162,9 +175,14 @@ class Run(DataModel):
 
 
 def verdict_of(results: Iterable[Result]) -> Verdict:
-    """Silence is never a pass: every case must be accounted for, and one must have passed."""
+    """Silence is never a pass: every case must be accounted for.
+
+    One must have passed on each architecture to which any applies.
+    """
     results = list(results)
     if any(result.outcome.blames_kernel for result in results):
         return "fail"
-    tested = any(r.outcome is Outcome.PASS and r.id not in (BUILD, BOOT) for r in results)
-    return "pass" if tested and all(result.outcome.is_good for result in results) else "error"
+    cases = [result for result in results if result.id not in (BUILD, BOOT) and result.applies]
+    tested = {case.arch for case in cases if case.outcome is Outcome.PASS}
+    is_tested = bool(tested) and tested == {case.arch for case in cases}
+    return "pass" if is_tested and all(result.outcome.is_good for result in results) else "error"

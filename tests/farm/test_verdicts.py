@@ -84,7 +84,7 @@ def test_a_known_failure_excuses_itself_and_nothing_else():
     assert judged("fine", *TAP[:3], "out ok 2 b", PASSED) == ("pass", "unexpected pass of fine")
     assert judged(None, "end signal 11 0.1")[0] == "fail"
     assert judged(None, "end exit 1 0.1") == ("skip", "known failure: upstream too")
-    assert judged(None, PASSED) == ("pass", "unexpected pass of the case")
+    assert judged(None, *TAP[:3], "out ok 2 b", PASSED) == ("pass", "unexpected pass of the case")
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def failing_consoles(draw):
 
 def passes(console):
     # Any later boot passes, so a farm that tried a case again would be fooled.
-    results = play([planned(name, output="tap") for name in "abc"], console).results
+    results = play([planned(name, output="auto") for name in "abc"], console).results
     return len(results) == 4 and verdict_of(results.values()) == "pass"
 
 

@@ -15,13 +15,40 @@ cases:
       - pages_verified > 0
       - vma_changes > 0
 
-  - name: stress-ng-{stressor}
-    about: stress-ng, with verification on
-    matrix:
-      stressor: [vm, mmap, mremap, madvise, mprotect, fault, userfaultfd]
+  # Each does a number of operations. In a fixed time, a busy host might do none.
+  - name: stress-ng-vm
+    command: stress-ng --vm 2 --vm-ops 1024 --vm-bytes 16M --verify --metrics-brief
+    <<: &stress-ng
+      about: stress-ng, with verification on
+      output: stress-ng
+      needs: {programs: [stress-ng]}
+      expect:
+        - pgfault > 0
+        - bogo_ops > 0
+
+  - name: stress-ng-mmap
+    command: stress-ng --mmap 2 --mmap-ops 6 --mmap-bytes 4M --verify --metrics-brief
+    <<: *stress-ng
+
+  - name: stress-ng-mremap
+    command: stress-ng --mremap 2 --mremap-ops 16 --mremap-bytes 4M --verify --metrics-brief
+    <<: *stress-ng
+
+  - name: stress-ng-madvise
+    command: stress-ng --madvise 2 --madvise-ops 2 --verify --metrics-brief
+    <<: *stress-ng
+
+  - name: stress-ng-mprotect
+    command: stress-ng --mprotect 2 --mprotect-ops 5000 --verify --metrics-brief
+    <<: *stress-ng
+
+  - name: stress-ng-fault
+    command: stress-ng --fault 2 --fault-ops 400 --verify --metrics-brief
+    <<: *stress-ng
+
+  - name: stress-ng-userfaultfd
     command: >-
-      stress-ng --{stressor} 2 --verify --timeout 1 --metrics-brief
-      --vm-bytes 16M --mmap-bytes 4M --mremap-bytes 4M --userfaultfd-bytes 4M
-    needs: {programs: [stress-ng]}
-    expect:
-      - pgfault > 0
+      stress-ng --userfaultfd 2 --userfaultfd-ops 600 --userfaultfd-bytes 4M
+      --verify --metrics-brief
+    needs: {programs: [stress-ng], config: [USERFAULTFD]}
+    <<: *stress-ng

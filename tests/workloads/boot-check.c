@@ -33,9 +33,9 @@ static void switches(void)
 	long locked = vmstat("vma_lock_success");
 
 	if (!read_text("/sys/module/kernel/parameters/fault_path", path, sizeof(path)))
-		skip("this kernel has no fault_path= switch");
+		lacks("fault-path", "fault_path= switch");
 	if (locked < 0)
-		skip("this kernel has no per-VMA lock statistics");
+		lacks("vma-lock-stats", "per-VMA lock statistics");
 	madvise(memory, PAGES * page_size, MADV_NOHUGEPAGE);
 	for (long page = 0; page < PAGES; page++)
 		word_at(memory + page * page_size) = 1;

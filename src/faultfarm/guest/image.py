@@ -8,7 +8,7 @@ from pathlib import Path
 
 from faultfarm import process
 from faultfarm.build.selftests import Selftests
-from faultfarm.cache import cached
+from faultfarm.cache import checked
 from faultfarm.guest.cpio import Cpio
 from faultfarm.suites.conditions import Condition
 from faultfarm.suites.plan import SELFTESTS_IN_GUEST, Planned
@@ -48,6 +48,7 @@ def _plan_fields(planned: Planned, seed: int, *, announces: bool) -> Iterator[st
     case, shape = planned.case, planned.shape
     yield f"case={planned.id}"
     yield f"directory={planned.directory}"
+    yield f"features={' '.join(planned.features)}"
     yield f"timeout={case.timeout}"
     yield f"hugepages={case.hugepages}"
     yield from ["swap="] * case.swap + ["disk="] * case.disk + ["lock_stats="] * case.lock_stats
@@ -77,4 +78,4 @@ def _disk_image() -> Path:
         process.run([mke2fs, "-q", "-t", "ext4", "-b4096", "-N128", "-O", features, image, "64M"])
         os.truncate(image, len(image.read_bytes().rstrip(b"\0")) // 4096 * 4096 + (1 << 18))
 
-    return cached("rootfs", "ext4-64M", fill) / "disk.img"
+    return checked("rootfs", "ext4-64M", fill) / "disk.img"

@@ -12,7 +12,9 @@ from faultfarm.console.lava import console_text, decode_entry
 FIRST_WORDS = re.compile(
     r"Linux version \d|Booting Linux on|\[ +\d+\.\d{6}\]|@ff \d|Kernel panic - "
 )
-LAST_WORDS = re.compile(r"@ff \d+ done #\w{8}|\] ---\[ end Kernel panic")
+LAST_WORDS = re.compile(
+    r"@ff \d+ done #\w{8}|\] reboot: (?:Power down|[\w: ]*System halted)|\] ---\[ end Kernel panic"
+)
 
 _STEP = re.compile(r"start: [\d.]+ ([\w-]+)")
 # LAVA overlooks these, and a kernel whose image did not load would be blamed for its panic.

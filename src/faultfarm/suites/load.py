@@ -57,7 +57,7 @@ def load_suite(name: str) -> Suite:
         return read_suite(SUITES / f"{plain}.yaml")
     if plain.startswith(SELFTEST_PREFIX):
         use = validated(SelftestUse, {"collection": plain.removeprefix(SELFTEST_PREFIX)}, name)
-        return Suite(plain.replace("/", "-"), [], {"output": "tap", "timeout": 300}, selftests=use)
+        return Suite(plain.replace("/", "-"), [], {"timeout": 300}, selftests=use)
     raise InputError(
         f"no suite or file named {name!r}; the suites are "
         f"{', '.join(built_in_names())} and {SELFTEST_PREFIX}COLLECTION"

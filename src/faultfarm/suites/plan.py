@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from faultfarm.build.selftests import Selftests
 from faultfarm.model import Outcome
 from faultfarm.request import Request
+from faultfarm.suites.features import expected_features
 from faultfarm.suites.load import Suite
 from faultfarm.suites.schema import Case, KnownFailure, Shape
 from faultfarm.suites.yamlfile import validated
@@ -24,6 +26,9 @@ class Planned:
     is_replay: bool = False  # the shrunk form of an earlier failure
     # An outcome and its reason, where those are known without running the case
     settled: tuple[Outcome, str] | None = None
+    # Known once the kernel is built. The repr, which keys a run that waits in a lab, omits them.
+    applies: bool = field(default=True, repr=False)  # to this architecture
+    features: tuple[str, ...] = field(default=(), repr=False)
 
 
 def plan_suite(suite: Suite, request: Request, selftests: Selftests | None = None) -> list[Planned]:
@@ -76,7 +81,7 @@ def _unlisted(suite: Suite, selftests: Selftests) -> list[Case]:
     # A suite that lists programs stands in for the collection's script, which runs these too.
     programs = selftests.tests + (selftests.generated if suite.cases else [])
     return [
-        suite.new_case({"name": name, "command": [f"./{name}"]})
+        suite.new_case({"name": name, "command": [f"./{name}"], "output": "auto"})
         for name in dict.fromkeys(programs)
         if name not in listed
         and not any(fnmatchcase(name, pattern) for pattern in suite.selftests.leave_out)
@@ -89,15 +94,26 @@ def _as_selftest(planned: Planned, selftests: Selftests) -> Planned:
         settled = Outcome.MISSING, f"did not build: {selftests.errors[program]}"
     elif planned.case.command[0].startswith("./") and not (selftests.folder / program).exists():
         settled = Outcome.SKIP, f"this kernel's selftests have no {program} for this architecture"
+    elif planned.case.output == "auto" and _prints_a_plan(selftests.folder / program):
+        planned = replace(planned, case=planned.case.model_copy(update={"output": "tap"}))
     directory = f"/{SELFTESTS_IN_GUEST}/{selftests.collection}"
     return replace(planned, directory=directory, settled=settled)
 
 
+def _prints_a_plan(program: Path) -> bool:
+    """Selftests took to TAP one by one. Those that have hold the format of its plan line."""
+    return program.is_file() and b"1..%" in program.read_bytes()
+
+
 def fit_to_kernel(
-    plan: Sequence[Planned], arch: str, version: str, config: Mapping[str, str]
+    plan: Sequence[Planned],
+    arch: str,
+    version: str,
+    config: Mapping[str, str],
+    series: Sequence[str] = (),
 ) -> list[Planned]:
     """Skip what this kernel or guest cannot run, and keep the known failures that apply."""
-    fitted = []
+    fitted, features = [], expected_features(arch, version, config, series)
     for planned in plan:
         known = [
             failure
@@ -106,7 +122,12 @@ def fit_to_kernel(
         ]
         lack = _lack(planned, arch, config)
         settled = (Outcome.SKIP, lack) if lack else planned.settled
-        fitted.append(replace(planned, known_failures=known, settled=settled))
+        applies = arch in (planned.case.needs.arch or [arch])
+        fitted.append(
+            replace(
+                planned, known_failures=known, settled=settled, applies=applies, features=features
+            )
+        )
     return fitted
 
 

@@ -92,7 +92,7 @@ class Case(Strict):
     timeout: int = Field(120, ge=1, le=7 * 24 * 3600)
     guest: Shape = Shape()
     needs: Needs = Needs()
-    output: Literal["plain", "tap"] = "plain"
+    output: Literal["plain", "tap", "auto", "stress-ng"] = "plain"
     set: Settings = {}
     try_set: Settings = {}
     hugepages: int = Field(0, ge=0)

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from faultfarm.model import Outcome
+from faultfarm.build.kernel import Kernel
+from faultfarm.model import BootInfo, Outcome
+from faultfarm.suites.schema import Shape
 from faultfarm.verdicts.transcript import Transcript
 
 SWITCHES = ("fault_path", "hugetlb_fault_mutexes", "numa_delayed_map")
+_SHAPING_ARGUMENT = re.compile(
+    r"(?:^| )((?:(?:max|nr_|possible_)cpus|numa|mem|acpi)=\S*|nosm[pt]\b)"
+)
 
 
 def judge_boot(
@@ -27,6 +32,31 @@ def judge_boot(
         if name in SWITCHES and _normal(asked) != _normal(found or ""):
             return Outcome.ERROR, f"asked for {name}={asked}, but the kernel has {name}={found}"
     return Outcome.PASS, ""
+
+
+def judge_shape(boot: BootInfo, asked: Shape, kernel: Kernel) -> tuple[Outcome, str]:
+    """Cases that need CPUs or nodes would pass on a smaller guest, and prove nothing."""
+    wanted = (str(asked.cpus), str(asked.nodes))
+    cpus, nodes = boot.guest.get("cpus", wanted[0]), boot.guest.get("nodes", wanted[1])
+    if (cpus, nodes) == wanted:
+        return Outcome.PASS, ""
+    reason = (
+        f"the guest has {cpus} CPUs and {nodes} nodes, not {asked.cpus} and {asked.nodes} "
+        "(--cpus, --nodes)"
+    )
+    config = kernel.config
+    limit = int(config.get("CONFIG_NR_CPUS", 1))
+    if argument := _SHAPING_ARGUMENT.search(boot.command_line):
+        return Outcome.ERROR, f"{reason}: it was booted with {argument[1]}"
+    if limit < asked.cpus:
+        return Outcome.ERROR, f"{reason}: CONFIG_NR_CPUS is {limit}"
+    if asked.nodes > 1 and "CONFIG_NUMA" not in config:
+        return Outcome.ERROR, f"{reason}: CONFIG_NUMA is off"
+    if asked.nodes > 1 << (shift := int(config.get("CONFIG_NODES_SHIFT", 10))):
+        return Outcome.ERROR, f"{reason}: CONFIG_NODES_SHIFT is {shift}"
+    if boot.job:
+        return Outcome.ERROR, f"{reason}: is the board's profile right?"
+    return Outcome.FAIL, reason
 
 
 def _normal(value: str) -> str:

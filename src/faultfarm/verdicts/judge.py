@@ -20,6 +20,8 @@ MAX_REASON = 1000
 _UNDECLARED = MetricInfo(unit="", kind="time")
 _ENDING = re.compile(r"(exit|signal) (\d{1,3}) (\d+(?:\.\d+)?)")
 
+_STRESSOR = re.compile(r"stress-ng: (?:metrc|info): +\[\d+\] [\w-]+ +(\d{1,18})(?: +[\d.]+){5}")
+
 Judgement = tuple[Outcome, str]
 
 
@@ -27,17 +29,23 @@ def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]
     how, _, detail = (log.end or "").partition(" ")
     result = Result(id=planned.id, arch=arch, outcome=Outcome.MISSING)
     own = _own_metrics(log.output)
+    if planned.case.output == "stress-ng":
+        own["bogo_ops"] = _bogo_ops(log.output)
     result.metrics = {**log.counters, **own}
     result.metric_info = dict.fromkeys(own, _UNDECLARED) | planned.case.metrics
     result.per, result.not_per = planned.case.per, list(planned.case.not_per)
     with suppress(ValueError):
         result.replay = shlex.split(_last_said(log.output, "REPLAY"))
-    if planned.case.output == "tap":
+    if planned.case.output in ("tap", "auto"):
         result.subtests = read_subtests(log.output)
 
     if log.reports:
         result.seconds = log.seconds
-        result.outcome, result.reason = _crashed(planned, log, crash_titles)
+        result.outcome, title = _crashed(planned, log, crash_titles)
+        # On a line of its own: the first line tells one failure from another.
+        result.reason = "\n".join(filter(None, [title, _own_complaint(log, result)]))
+    elif how == "fail":
+        result.outcome, result.reason = Outcome.FAIL, detail
     elif how in ("skip", "error") and not log.damage:
         result.outcome, result.reason = Outcome(how), detail
     elif ending := _ENDING.fullmatch(log.end or ""):
@@ -74,11 +82,8 @@ def _ended(planned: Planned, log: CaseLog, result: Result, how: str, status: int
     if status == 127 and (cause := _last_said(log.output, "ERROR")):
         return Outcome.ERROR, cause
     # Some selftests exit with 0, or with "skip", after `not ok`.
-    if failed := [test.id for test in result.subtests if test.outcome.blames_kernel]:
-        more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
-        return Outcome.FAIL, f"failed: {failed[0]}{more}"
-    if _has_said(log.output, "FAIL"):
-        return Outcome.FAIL, _last_said(log.output, "FAIL") or "it gave no reason"
+    if complaint := _own_complaint(log, result):
+        return Outcome.FAIL, complaint
     if status not in (0, EXIT_SKIP):
         return Outcome.FAIL, f"exit status {status}: {_last_line(log.output)}".rstrip(": ")
     if log.damage:
@@ -91,7 +96,18 @@ def _ended(planned: Planned, log: CaseLog, result: Result, how: str, status: int
         return unsound[0].outcome, unsound[0].reason
     if outcomes == {Outcome.SKIP}:
         return Outcome.SKIP, _why_skipped(log, result)
+    if planned.case.output == "tap" and not result.subtests:
+        return Outcome.MISSING, "it printed no TAP results"
     return _unproven(planned, result) or (Outcome.PASS, "")
+
+
+def _own_complaint(log: CaseLog, result: Result) -> str:
+    if failed := [test.id for test in result.subtests if test.outcome.blames_kernel]:
+        more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
+        return f"failed: {failed[0]}{more}"
+    if _has_said(log.output, "FAIL"):
+        return _last_said(log.output, "FAIL") or "it gave no reason"
+    return ""
 
 
 def _unproven(planned: Planned, result: Result) -> Judgement | None:
@@ -120,6 +136,11 @@ def _own_metrics(output: Sequence[str]) -> dict[str, int | float]:
                 if math.isfinite(value := float(match[2])):
                     metrics[match[1]] = int(value) if value.is_integer() else value
     return metrics
+
+
+def _bogo_ops(output: Sequence[str]) -> int:
+    """The work of the least busy stressor. One that the kernel cannot run has no row."""
+    return min((int(row[1]) for row in map(_STRESSOR.match, output) if row), default=0)
 
 
 def _has_said(output: Sequence[str], label: str) -> bool:

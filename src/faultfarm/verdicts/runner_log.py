@@ -8,7 +8,7 @@ from faultfarm.suites.schema import Case, Shape
 from faultfarm.verdicts.judge import judge
 from faultfarm.verdicts.transcript import Transcript
 
-_ANY_CASE = Case(name="unknown", command=["unknown"], output="tap")
+_ANY_CASE = Case(name="unknown", command=["unknown"], output="auto")
 _MAX_OUTPUT_LINES = 100_000
 
 

@@ -1,5 +1,6 @@
-"""Follow a guest until its plan is done, it crashes or it hangs."""
+"""Follow a guest until it has powered off, crashed or hung."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from faultfarm.console.records import Record
 from faultfarm.console.reports import Report
 from faultfarm.targets.base import Guest
 from faultfarm.verdicts.transcript import CaseLog, Transcript
+
+_LAST_WORDS = re.compile(r"reboot: (?:(?P<off>Power down)|.*System halted)")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Watcher:
         limits: Mapping[str, float],
         on_case: Callable[[CaseLog], bool],
         patience: Patience,
+        on_report: Callable[[Report], None] = lambda _: None,
     ) -> None:
         """`on_case` hears of each case as it begins and ends, and says whether to go on."""
         self.transcript = Transcript()
@@ -41,7 +45,10 @@ class Watcher:
         self._on_case, self._patience = on_case, patience
         self._heard = self._kernel_heard = guest.clock()
         self._deadline = self._heard + patience.boot
+        self._on_report = on_report
         self._is_wanted = True
+        self._has_shut_down = False  # the kernel has said its last
+        self._will_exit = not guest.job  # a lab turns its boards off by itself
 
     def watch(self) -> None:
         splitter = lines.Splitter()
@@ -55,12 +62,17 @@ class Watcher:
                 self._heard = self._guest.clock()
                 self._log.write(chunk)
                 self._feed(splitter.feed(chunk), splitter)
+            else:
+                self._log.flush()
 
     def _feed(self, raw_lines: Iterable[str], splitter: lines.Splitter) -> None:
         try:
             for raw in raw_lines:
                 for line in lines.parse(splitter.count, raw):
                     self._react(self.transcript.feed(line))
+                    if self.transcript.is_done and (words := _LAST_WORDS.match(line.text)):
+                        self._has_shut_down = True
+                        self._will_exit &= bool(words["off"])
         except lines.LineTooLongError:
             self.transcript.add_report("hang", "the console is flooded")
             self._is_wanted = False
@@ -69,6 +81,10 @@ class Watcher:
         transcript, now = self.transcript, self._guest.clock()
         if not isinstance(event, Record) or event.kind == "stuck":
             self._kernel_heard = now
+        if isinstance(event, Report) or (event and event.kind in ("begin", "end", "stuck")):
+            self._log.flush()  # a run that is killed keeps the log of all that it has judged
+        if isinstance(event, Report):
+            self._on_report(event)
         if transcript.is_spoiled:
             self._deadline = min(self._deadline, now + self._patience.report)
             first = transcript.cases[-1].reports[0]
@@ -81,6 +97,10 @@ class Watcher:
             self._deadline = now + limit + self._patience.slack
             if transcript.cases and self._is_wanted:
                 self._is_wanted = self._on_case(transcript.cases[-1])
+        elif isinstance(event, Record) and event.kind == "done":
+            self._deadline = now + self._patience.slack
+            # A lab's job from an older runner ends here, and does not show the power-off.
+            self._has_shut_down = event.text != "power-off"
 
     def _is_over(self) -> bool:
         transcript, patience, now = self.transcript, self._patience, self._guest.clock()
@@ -88,18 +108,24 @@ class Watcher:
             # The runner itself pauses for a second before it dumps a stuck case.
             is_quiet = now - self._kernel_heard > patience.report_silence
             return is_quiet or now > self._deadline
+        if self._has_shut_down and not self._will_exit:
+            return True
         silence = patience.silence if transcript.hello else patience.boot_silence
         if now - self._heard <= silence and now <= self._deadline:
-            return transcript.is_done
-        if not transcript.is_done and (report := transcript.add_report("hang", "hang")):
+            return False
+        if self._has_shut_down:
+            self.target_failure = "QEMU still runs after the kernel has powered off"
+        elif transcript.is_done and self._guest.job:  # its console may have gone off too soon
+            self.target_failure = "the board's console does not show the power-off"
+        elif report := transcript.add_report("hang", "hang" + " at power-off" * transcript.is_done):
             report.cpu_stacks = self._guest.stacks()
         return True
 
     def _guest_is_gone(self) -> None:
         transcript = self.transcript
         has_crashed = transcript.is_spoiled or (transcript.boot_reports and not transcript.hello)
-        if transcript.is_done or has_crashed:
+        if has_crashed or (self._has_shut_down and not self._will_exit):
             return
         self.target_failure = self._guest.own_failure()
-        if not self.target_failure:
+        if not self.target_failure and not self._has_shut_down:
             transcript.add_report("reset", "the guest reset or powered off")

@@ -8,7 +8,7 @@ size_t huge_page_size(void)
 	if (!kib)
 		kib = meminfo("Hugepagesize");
 	if (kib <= 0)
-		skip("this kernel has no hugetlb pages");
+		lacks("hugetlb", "hugetlb pages");
 	return kib * 1024;
 }
 

@@ -42,6 +42,13 @@ void metric(const char *name, double value);
 #define must(call) \
 	check((call) >= 0, "%s:%d: %s: %s", __FILE__, __LINE__, #call, strerror(errno))
 
+/* features.c: a kernel that lacks a feature fails if it should have it, and otherwise skips */
+#define FEATURES_VARIABLE "FAULTFARM_FEATURES"
+#define ABSENT_FEATURE "this kernel has no %s"
+#define LOST_FEATURE ABSENT_FEATURE ", but should have with this config and version"
+bool is_expected(const char *feature);
+_Noreturn void lacks(const char *feature, const char *what);
+
 /* options.c: "--name VALUE" into number or text, "--name" into flag */
 struct option_spec {
 	const char *name;

@@ -1,4 +1,4 @@
-/* What this kernel can do. What it cannot is said, and left out of the sequences. */
+/* What this kernel can do. What it need not have is said, and left out of the sequences. */
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
@@ -65,6 +65,14 @@ static unsigned int trait_if(bool condition, unsigned int trait, const char *lac
 	return condition ? trait : 0;
 }
 
+static unsigned int feature_if(bool works, unsigned int trait, const char *feature)
+{
+	check(works || !is_expected(feature), LOST_FEATURE, feature);
+	if (!works)
+		printf("not checked: %s, which this kernel lacks\n", feature);
+	return works ? trait : 0;
+}
+
 unsigned int kernel_traits(unsigned int traits)
 {
 	unsigned int found = traits;
@@ -72,18 +80,18 @@ unsigned int kernel_traits(unsigned int traits)
 	found |= trait_if(node_count() > 1, HAS_NODES, "migration, with only one node");
 	if (!(traits & DISK)) {
 		close(open_uffd(&found));
-		trait_if(found & HAS_UFFD_WP, 0, "uffd-wp, which this kernel lacks");
+		feature_if(found & HAS_UFFD_WP, 0, traits & ANONYMOUS ? "uffd-wp" : "uffd-wp-shared");
+		if (traits & ANONYMOUS && found & HAS_UFFD_WP)
+			feature_if(found & HAS_WP_MARKERS, 0, "uffd-wp-unpopulated");
 	}
 	if (traits & HUGETLB)
 		found |= trait_if(is_at_least(6, 9), RESTORES_RESERVATIONS,
 				  "reservations after MADV_DONTNEED, which Linux keeps since 6.9");
 	else
-		found |= trait_if(tracks_soft_dirty(), HAS_SOFT_DIRTY,
-				  "soft-dirty, which this kernel lacks");
+		found |= feature_if(tracks_soft_dirty(), HAS_SOFT_DIRTY, "soft-dirty");
 	if (traits & THP)
-		found |= trait_if(!madvise(NULL, 0, MADV_COLLAPSE), HAS_COLLAPSE,
-				  "MADV_COLLAPSE, which this kernel lacks");
+		found |= feature_if(!madvise(NULL, 0, MADV_COLLAPSE), HAS_COLLAPSE, "MADV_COLLAPSE");
 	if (traits & MTHP && access("/sys/kernel/mm/transparent_hugepage/hugepages-256kB", F_OK))
-		skip("this kernel has no multi-size THP");
+		lacks("mthp", "multi-size THP");
 	return found;
 }

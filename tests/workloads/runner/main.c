@@ -80,6 +80,7 @@ static bool run_case(const struct test_case *test)
 	record_counters(test);
 	tear_down();
 	release_address_spaces();
+	record_kernel_errors();
 	/* A second witness, should the text of a report be lost */
 	if (taints() != taints_before)
 		record("tainted %ld", taints());
@@ -109,16 +110,19 @@ int main(void)
 	check(getpid() == 1, "the runner is a guest's init: it kills every process and powers off");
 	mount_filesystems();
 	open_records();
+	open_kernel_errors();
 	setenv("PATH", "/faultfarm/bin:/usr/bin:/usr/sbin:/bin:/sbin", 1);
 	/* However hard a case presses, the heartbeat must get out. */
 	pthread_setschedparam(pthread_self(), SCHED_FIFO | SCHED_RESET_ON_FORK, &priority);
 	open_events();
 	open_plan("/faultfarm/plan");
 	say_hello(load_modules());
+	record_kernel_errors();
 	while (next_case(&test) && run_case(&test))
 		;
 	await_deferred_work();
-	record("done");
+	record_kernel_errors();
+	record("done power-off");
 	reboot(RB_POWER_OFF);
 	return EXIT_FAILURE;
 }

@@ -38,6 +38,8 @@ bool next_case(struct test_case *test)
 			test->id = value;
 		else if (!strcmp(key, "directory"))
 			test->directory = value;
+		else if (!strcmp(key, "features"))
+			setenv(FEATURES_VARIABLE, value, 1);
 		else if (!strcmp(key, "timeout"))
 			test->timeout = atol(value);
 		else if (!strcmp(key, "hugepages"))

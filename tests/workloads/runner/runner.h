@@ -31,6 +31,10 @@ PRINTF(1) void record(const char *format, ...);
 void record_output(const char *bytes, size_t length);
 void finish_output(void);
 
+/* errors.c */
+void open_kernel_errors(void);
+void record_kernel_errors(void);
+
 /* announce.c */
 void start_announcing(const struct test_case *test);
 void announce(const char *text);

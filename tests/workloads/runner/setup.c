@@ -49,6 +49,14 @@ static bool have_program(const char *name)
 	return false;
 }
 
+static void end_for_lack_of(const char *feature, const char *what)
+{
+	if (is_expected(feature))
+		record("end fail " LOST_FEATURE, what);
+	else
+		record("end skip " ABSENT_FEATURE, what);
+}
+
 static void save(const char *path)
 {
 	saved[saved_count].path = path;
@@ -63,10 +71,10 @@ static bool apply_settings(const struct list *settings, bool optional)
 		const char *path = strsep(&value, "=");
 
 		save(path);
-		if (write_text(path, value) || (optional && errno == ENOENT))
+		if (write_text(path, value) || (optional && errno == ENOENT && !is_expected(path)))
 			continue;
 		if (errno == ENOENT)
-			record("end skip this kernel has no %s", path);
+			end_for_lack_of(path, path);
 		else
 			record("end error cannot write %s to %s: %s", value, path, strerror(errno));
 		return false;
@@ -81,7 +89,7 @@ static bool fill_pool(long pages)
 	snprintf(text, sizeof(text), "%ld", pages);
 	if (!write_text(POOL_SIZE, text)) {
 		if (errno == ENOENT || errno == EOPNOTSUPP)
-			record("end skip this kernel has no hugetlb pages");
+			end_for_lack_of("hugetlb", "hugetlb pages");
 		else
 			record("end error cannot ask for huge pages: %s", strerror(errno));
 		return false;
@@ -101,7 +109,7 @@ static bool start_swap(void)
 	uint32_t version_and_last_page[] = { 1, lseek(fd, 0, SEEK_END) / page_size - 1 };
 
 	if (fd < 0) {
-		record("end skip this kernel has no RAM disk to swap to");
+		end_for_lack_of("ram-disk", "RAM disk to swap to");
 		return false;
 	}
 	swap_on = pwrite(fd, version_and_last_page, sizeof(version_and_last_page), 1024) > 0 &&
@@ -129,14 +137,15 @@ static bool copy_disk_image(void)
 static bool mount_disk(void)
 {
 	if (access(DISK_DEVICE, W_OK)) {
-		record("end skip this kernel has no RAM disk for a file system");
+		end_for_lack_of("second-ram-disk", "RAM disk for a file system");
 		return false;
 	}
 	mkdir(DISK_PATH, 0755);
 	disk_mounted = copy_disk_image() && !mount(DISK_DEVICE, DISK_PATH, "ext4", 0, NULL);
-	if (!disk_mounted)
-		record("end %s cannot mount ext4 from " DISK_DEVICE ": %s",
-		       errno == ENODEV ? "skip" : "error", strerror(errno));
+	if (!disk_mounted && errno == ENODEV)
+		end_for_lack_of("ext4", "ext4");
+	else if (!disk_mounted)
+		record("end error cannot mount ext4 from " DISK_DEVICE ": %s", strerror(errno));
 	return disk_mounted;
 }
 

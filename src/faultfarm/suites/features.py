@@ -1,0 +1,56 @@
+"""What a kernel should be able to do. A case fails, and does not skip, if one of these is lost.
+
+The running kernel is never asked: a broken one would answer that there is nothing to test.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+_THP = "/sys/kernel/mm/transparent_hugepage"
+_SCANNER = "/sys/kernel/debug/sched/numa_balancing"
+_UFFD_WP_SINCE = {"x86_64": (5, 7), "arm64": (6, 10)}
+_HAVE_SOFT_DIRTY = ("x86_64", "ppc64le")
+
+
+def expected_features(
+    arch: str, version: str, config: Mapping[str, str], series: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """Names that the guest's programs know, and files that cases write to."""
+
+    def on(*names: str) -> bool:
+        return all(config.get(f"CONFIG_{name}") == "y" for name in names)
+
+    release = tuple(map(int, re.findall(r"\d+", version)))
+    # Not by HAVE_ARCH_* alone, which a patch can lose together with the feature.
+    can_protect = on("HAVE_ARCH_USERFAULTFD_WP") or release >= _UFFD_WP_SINCE.get(arch, (999,))
+    has_lost_soft_dirty = arch in _HAVE_SOFT_DIRTY and not on("HAVE_ARCH_SOFT_DIRTY")
+    has_mthp = on("TRANSPARENT_HUGEPAGE") and release >= (6, 8)
+    has_scanner = on("NUMA_BALANCING", "DEBUG_FS_ALLOW_ALL") and (
+        release >= (6, 15) or (on("SCHED_DEBUG") and release >= (5, 13))
+    )
+    ram_disks = int(config.get("CONFIG_BLK_DEV_RAM_COUNT", 0)) * on("BLK_DEV_RAM", "DEVTMPFS")
+    features = {
+        "hugetlb": on("HUGETLBFS"),
+        "ram-disk": ram_disks >= 1,
+        "second-ram-disk": ram_disks >= 2,
+        "ext4": on("EXT4_FS"),
+        "fault-path": "controls" in series,
+        "vma-lock-stats": on("PER_VMA_LOCK_STATS"),
+        "uffd-wp": on("USERFAULTFD") and can_protect,
+        "uffd-wp-shared": on("PTE_MARKER_UFFD_WP"),
+        "uffd-wp-unpopulated": on("PTE_MARKER_UFFD_WP") and release >= (6, 4),
+        "soft-dirty": on("MEM_SOFT_DIRTY") or has_lost_soft_dirty,
+        "MADV_COLLAPSE": on("TRANSPARENT_HUGEPAGE") and release >= (6, 1),
+        "mthp": has_mthp,
+        f"{_THP}/hugepages-256kB/enabled": has_mthp,
+        f"{_THP}/enabled": on("TRANSPARENT_HUGEPAGE"),
+        f"{_THP}/khugepaged/pages_to_scan": on("TRANSPARENT_HUGEPAGE"),
+        f"{_THP}/shmem_enabled": on("TRANSPARENT_HUGEPAGE", "SHMEM"),
+        "/proc/sys/kernel/numa_balancing": on("NUMA_BALANCING"),
+        f"{_SCANNER}/scan_delay_ms": has_scanner,
+        f"{_SCANNER}/scan_period_min_ms": has_scanner,
+        f"{_SCANNER}/scan_period_max_ms": has_scanner,
+        "/proc/sys/vm/overcommit_memory": on("PROC_SYSCTL"),
+        "/sys/module/kernel/parameters/fault_delay_us": on("DEBUG_FAULT_DELAY"),
+    }
+    return tuple(name for name, is_expected in features.items() if is_expected)

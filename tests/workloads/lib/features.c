@@ -1,0 +1,20 @@
+/* What this kernel should have. The host says so, from its config, architecture and version. */
+#include "workload.h"
+
+bool is_expected(const char *feature)
+{
+	const char *all = getenv(FEATURES_VARIABLE), *found = all;
+	size_t length = strlen(feature);
+
+	for (; found && (found = strstr(found, feature)); found++)
+		if ((found == all || found[-1] == ' ') && (!found[length] || found[length] == ' '))
+			return true;
+	return false;
+}
+
+void lacks(const char *feature, const char *what)
+{
+	if (is_expected(feature))
+		fail(LOST_FEATURE, what);
+	skip(ABSENT_FEATURE, what);
+}
