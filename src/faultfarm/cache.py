@@ -3,16 +3,20 @@
 import fcntl
 import functools
 import hashlib
+import json
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from faultfarm.locks import locked, try_lock
+from faultfarm.locks import is_held, locked, try_lock
 from faultfarm.paths import cache_dir
+
+_CHECKSUMS = ".checksums.json"
 
 
 def digest(*parts: object) -> str:
@@ -48,6 +52,48 @@ def cached(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
     with suppress(OSError):  # another user's entry
         os.utime(entry)  # pruning goes by the last use
     return entry
+
+
+def checked(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
+    """As `cached`, for an entry that never changes. One that is damaged is made again."""
+
+    def fill_and_list(draft: Path) -> None:
+        fill(draft)
+        files = (path for path in draft.rglob("*") if path.is_file() and not path.is_symlink())
+        listed = {str(path.relative_to(draft)): [_stamp(path), _crc(path)] for path in files}
+        (draft / _CHECKSUMS).write_text(json.dumps(listed))
+
+    _use(in_use_lock())
+    entry = cache_dir(kind) / key
+    if entry.exists() and not _is_whole(entry):
+        with locked(cache_dir("locks") / f"{kind}-{key}"), scratch() as trash:
+            if entry.exists() and not _is_whole(entry):
+                entry.rename(trash / key)
+    return cached(kind, key, fill_and_list)
+
+
+def _is_whole(entry: Path) -> bool:
+    """Only a file whose size or time has changed is read."""
+    try:
+        return all(
+            _stamp(entry / name) == stamp or _crc(entry / name) == crc
+            for name, (stamp, crc) in json.loads((entry / _CHECKSUMS).read_bytes()).items()
+        )
+    except (OSError, ValueError, TypeError, AttributeError):
+        return False
+
+
+def _stamp(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            crc = zlib.crc32(chunk, crc)
+    return crc
 
 
 def in_use_lock() -> Path:
@@ -90,6 +136,14 @@ def scratch(parent: Path | None = None) -> Iterator[Path]:
             yield holder / "work"
         finally:
             shutil.rmtree(holder, ignore_errors=True)
+
+
+def scratch_in_use(parent: Path) -> Iterator[float]:
+    """When each scratch folder that a live process holds was made."""
+    for lock in parent.glob("tmp*/lock"):
+        with suppress(OSError):
+            if is_held(lock):
+                yield lock.stat().st_mtime
 
 
 def _remove_if_abandoned(holder: Path) -> None:

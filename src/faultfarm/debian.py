@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from faultfarm import process
-from faultfarm.cache import cached, digest, scratch
+from faultfarm.cache import checked, digest, scratch
 from faultfarm.errors import FarmError
 
 _CONFIG = """
@@ -60,4 +60,4 @@ def unpacked(arch: str, packages: Sequence[str]) -> Path:
             for package in files:
                 unpack(package, root)
 
-    return cached("packages", digest(arch, packages), fill)
+    return checked("packages", digest(arch, packages), fill)

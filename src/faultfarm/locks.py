@@ -22,6 +22,16 @@ def try_lock(path: Path) -> IO[bytes] | None:
     return handle
 
 
+def is_held(path: Path) -> bool:
+    """Unlike taking the lock, this needs no right to write."""
+    with path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     # Polls, because a thread blocked in flock() cannot be interrupted.

@@ -1,6 +1,5 @@
 """Runs under way. Each appends what it does to .running/ID, which it keeps locked."""
 
-import fcntl
 import json
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from faultfarm.archive import Archive, Draft
-from faultfarm.locks import locked
+from faultfarm.locks import is_held, locked
 from faultfarm.model import Result
 from faultfarm.progress import Progress
 
@@ -54,7 +53,7 @@ def announced(archive: Archive, draft: Draft, title: str, shown: Progress) -> It
     path.parent.mkdir(exist_ok=True)
     for other in path.parent.iterdir():
         with suppress(OSError):
-            if time.time() - other.stat().st_mtime > _TIME_TO_LOCK and not _is_held(other):
+            if time.time() - other.stat().st_mtime > _TIME_TO_LOCK and not is_held(other):
                 other.unlink()
     with locked(path), path.open("ab", buffering=0) as file:
         try:
@@ -71,19 +70,9 @@ def running(archive: Archive) -> list[Running]:
     for path in sorted(archive.root.glob(f"{FOLDER}/*")):
         with suppress(OSError, ValueError, KeyError, TypeError):
             is_over = archive.runs.folder(path.name).exists()
-            if not is_over and not path.is_symlink() and _is_held(path):
+            if not is_over and not path.is_symlink() and is_held(path):
                 found.append(_replayed(path))
     return [run for run in found if run.started]
-
-
-def _is_held(path: Path) -> bool:
-    """Unlike taking the lock, this needs no right to write."""
-    with path.open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
 
 
 def _replayed(path: Path) -> Running:

@@ -46,6 +46,18 @@ def tree(tmp_path):
 
 
 @pytest.fixture
+def kbuild(tree):
+    """The fake kernel with per-folder makefiles, and a file that is built only on request."""
+    shutil.copyfile(FAKES / "kbuild.mk", tree / "Makefile")
+    (tree / "mm/Makefile").write_text("obj-y := memory.o\nobj-$(CONFIG_ZSWAP) += zswap.o\n")
+    (tree / "mm/zswap.c").write_text("#include <zswap.h>\nint zswap;\n")
+    (tree / "include/zswap.h").write_text("extern int zswap;\n")
+    git(tree, "add", ".")
+    git(tree, "commit", "-qm", "Use kbuild")
+    return tree
+
+
+@pytest.fixture
 def fake_farm(tmp_path, tree, fake_cache, empty_rootfs):
     """The real engine and compiler, with a fake kernel and a fake QEMU."""
     env = {"FAULTFARM_CACHE": str(fake_cache), "PATH": f"{FAKES}:{os.environ['PATH']}"}

@@ -22,16 +22,19 @@ def configure(
             if defconfig
             else _from_nothing(tree, fragment)
         )
-        stamp.write_text(f"{asked} {source}")
     kconfig.check_config(options, kconfig.read_config(config), tree.arch)
+    if not stamp.exists():
+        log += tree.regenerate()
+    stamp.write_text(f"{asked} {source}")
     return log
 
 
 def _differ_in_code_only(one: str, other: str) -> bool:
-    done = Store().attempt("diff-tree", "-r", "--name-only", "-z", one, other)
+    done = Store().attempt("diff-tree", "-r", "--name-status", "--no-renames", "-z", one, other)
+    fields = done.stdout.split(b"\0")
     return not done.returncode and all(
-        name.endswith((b".c", b".h", b".S")) and not name.startswith(b"scripts/")
-        for name in done.stdout.split(b"\0")[:-1]
+        name.endswith((b".c", b".h", b".S")) and not name.startswith(b"scripts/") and how != b"D"
+        for how, name in zip(fields[::2], fields[1::2], strict=False)
     )
 
 

@@ -1,25 +1,33 @@
 """Build a kernel, or find that it has been built."""
 
+import json
+import re
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from faultfarm import process
 from faultfarm.arch import Arch
-from faultfarm.build import extras, kconfig, toolchain
+from faultfarm.build import dependencies, extras, kconfig, toolchain
 from faultfarm.build.configure import configure
 from faultfarm.build.workspace import KBUILD_FLAGS, BuildTree, build_tree
-from faultfarm.cache import cached, digest
+from faultfarm.cache import checked, digest
+from faultfarm.errors import CompileError
 from faultfarm.progress import Progress
 from faultfarm.request import KernelRequest
 from faultfarm.source.prepare import Source
+
+_MISSING = re.compile(r"([\w.-]+)(?:: No such file|', needed by)")
 
 
 @dataclass(frozen=True)
 class Kernel:
     arch: Arch
-    folder: Path  # image, vmlinux, System.map, config, compiler, build.log; a board's dtb, modules/
+    # image, vmlinux, System.map, config, compiler, build.log, inputs, warnings.json,
+    # and for a board, dtb and modules/
+    folder: Path
 
     @property
     def image(self) -> Path:
@@ -41,6 +49,15 @@ class Kernel:
     def compiler(self) -> str:
         return (self.folder / "compiler").read_text()
 
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        """The source files that were compiled into it, or into the tools that built it."""
+        return frozenset((self.folder / "inputs").read_text(errors="replace").splitlines())
+
+    def warnings_in(self, files: Collection[str]) -> list[str]:
+        warnings = json.loads((self.folder / "warnings.json").read_text())
+        return [text for text, places in warnings.items() if not set(places).isdisjoint(files)]
+
 
 def build_kernel(
     source: Source,
@@ -59,18 +76,29 @@ def build_kernel(
         def show(line: str) -> None:
             progress.detail(arch.name, line)
 
+        def build(tree: BuildTree) -> str:
+            log = configure(tree, source.tree, options, platform.defconfig)
+            tree.list_targets()
+            log += tree.make(Path(arch.image).name, on_line=show)
+            return log + extras.build(tree, platform, entry, show)
+
         progress.doing(arch.name, "waiting to build")
         with build_tree(source, arch, name) as tree:
             progress.doing(arch.name, f"building the {request.flavor} kernel")
-            log = configure(tree, source.tree, options, platform.defconfig)
-            log += tree.make(Path(arch.image).name, on_line=show)
-            log += extras.build(tree, platform, entry, show)
+            try:
+                log = build(tree)
+            except CompileError as error:
+                if not tree.regenerated.intersection(_MISSING.findall(str(error))):
+                    raise
+                # It may be the by-product of a rule that make had no other reason to run.
+                tree.empty()
+                log = build(tree)
             (entry / "build.log").write_text(log)
             _keep_artifacts(tree, entry)
 
     compiler = toolchain.fingerprint(arch)
     key = digest(source.tree, arch.name, fragment, KBUILD_FLAGS, compiler, *extras.key(platform))
-    kernel = Kernel(arch, cached("kernels", key, fill))
+    kernel = Kernel(arch, checked("kernels", key, fill))
     # Again, since the same fragment may have been built when an option was only optional.
     kconfig.check_config(options, kernel.config, arch)
     return kernel
@@ -82,6 +110,10 @@ def _keep_artifacts(tree: BuildTree, entry: Path) -> None:
     shutil.copyfile(tree.path / "System.map", entry / "System.map")
     shutil.copyfile(tree.path / ".config", entry / "config")
     (entry / "compiler").write_text(toolchain.compiler_version(arch))
+    inputs = dependencies.inputs_of(tree.path, tree.checkout)
+    (entry / "inputs").write_text("\n".join(sorted(inputs)), errors="replace")
+    warnings = dependencies.warnings_of(tree.path, tree.checkout)
+    (entry / "warnings.json").write_text(json.dumps(warnings))
     if arch.image == "vmlinux":
         process.run([arch.tool("strip"), "-o", entry / "image", entry / "vmlinux"])
     else:

@@ -4,15 +4,17 @@ import json
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from faultfarm import debian, host, process
 from faultfarm.arch import Arch
 from faultfarm.build import toolchain
+from faultfarm.build.dependencies import named_in
 from faultfarm.build.diagnose import diagnose
 from faultfarm.build.workspace import build_tree
-from faultfarm.cache import cached, digest, scratch
+from faultfarm.cache import checked, digest, scratch
 from faultfarm.errors import FarmError, InputError
 from faultfarm.progress import Progress
 from faultfarm.source.prepare import Source
@@ -36,6 +38,7 @@ class Selftests:
     generated: list[str]  # further programs, which the collection's scripts would start
     errors: dict[str, str]  # why a program did not build
     log: Path
+    inputs: Sequence[str] = ()  # the source files that were compiled
 
 
 def collection_path(source: Source, collection: str) -> str:
@@ -73,7 +76,7 @@ def build_selftests(source: Source, collection: str, arch: Arch, progress: Progr
     key = digest(
         path, arch.name, visible, header_inputs, toolchain.fingerprint(arch), Path(__file__)
     )
-    entry = cached("selftests", key, fill)
+    entry = checked("selftests", key, fill)
     listed = json.loads((entry / "programs.json").read_text())
     return Selftests(collection, entry / "files", **listed, log=entry / "build.log")
 
@@ -86,7 +89,8 @@ def _compiler(arch: Arch, libraries: Path, top: Path) -> Path:
         shutil.copy(next(libraries.rglob(f"lib{name}.a")), search)
     wrapper = top / "cc"
     wrapper.write_text(
-        f'#!/bin/sh\nexec {arch.tool("gcc")} "$@" -static -s -L{search} '
+        f"#!/bin/sh\nexport DEPENDENCIES_OUTPUT={top}/read.$$\n"
+        f'exec {arch.tool("gcc")} "$@" -static -s -L{search} '
         f"-idirafter {libraries}/usr/include\n"
     )
     wrapper.chmod(0o755)
@@ -120,7 +124,9 @@ def _build(top: Path, folder: Path, compiler: Path, arch: Arch, entry: Path) -> 
         if (folder / name).is_file():
             shutil.copy(folder / name, entry / "files")
     errors = {name: _why_not(name, log, top) for name in programs if not (folder / name).exists()}
-    (entry / "programs.json").write_text(json.dumps({**names, "errors": errors}))
+    read = [line for record in top.glob("read.*") for line in record.read_bytes().splitlines()]
+    inputs = sorted(named_in(read, folder, top))
+    (entry / "programs.json").write_text(json.dumps({**names, "errors": errors, "inputs": inputs}))
     (entry / "build.log").write_text(log)
 
 

@@ -1,6 +1,7 @@
 """The lasting checkout and build trees of one kernel release line."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
@@ -9,10 +10,11 @@ from pathlib import Path
 
 from faultfarm import host, process
 from faultfarm.arch import Arch
-from faultfarm.build import toolchain
+from faultfarm.build import stale, toolchain
+from faultfarm.build.dependencies import start_listing_targets
 from faultfarm.build.diagnose import diagnose
 from faultfarm.cache import digest
-from faultfarm.errors import FarmError, FaultfarmError
+from faultfarm.errors import FarmError
 from faultfarm.locks import locked
 from faultfarm.paths import cache_dir
 from faultfarm.sharing import Shared
@@ -34,31 +36,52 @@ _ENVIRONMENT = {
     # Or files that were just checked out are not cached. Nothing edits them under our lock.
     "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime,locale",
 }
+# Kbuild puts its paths into rules and shell commands unquoted.
+_AWKWARD = re.compile(r"""[\s:=$#%&;|<>()*?[\]'"`\\]""")
+
 _checkout = Shared[Path]()
 
 
 class BuildTree:
     def __init__(self, checkout: Path, path: Path, arch: Arch, jobs: host.Jobserver) -> None:
         self.checkout, self.path, self.arch, self._jobs = checkout, path, arch, jobs
+        self.regenerated: set[str] = set()  # the names of the files that `regenerate` removed
+        self._listing: dict[str, str] = {}
+
+    def list_targets(self) -> None:
+        """From now on, for `dependencies.inputs_of`."""
+        self._listing = start_listing_targets(self.path)
+
+    def regenerate(self) -> str:
+        """Make's output. After a change of config or makefiles, no generated source is trusted."""
+        was_prepared = (self.path / "include/config/kernel.release").exists()
+        with stale.generating_anew(self.path) as self.regenerated:
+            return self.make("prepare") if was_prepared and self.regenerated else ""
+
+    def empty(self) -> None:
+        stale.empty(self.path)
+        self.regenerated, self._listing = set(), {}
 
     def make(self, *arguments: str, on_line: Callable[[str], None] = lambda _: None) -> str:
         """Make's output, or the error that it shows."""
-        ccache = shutil.which("ccache")
+        hiding = stale.hiding_headers(self.path)
         command = [
             "make",
             f"-C{self.checkout}",
             f"O={self.path}",
             f"ARCH={self.arch.kbuild}",
             f"CROSS_COMPILE={self.arch.tool('')}",
-            f"CC={'ccache ' * bool(ccache)}{self.arch.tool('gcc')}",
+            f"CC=ccache {self.arch.tool('gcc')}",
             *KBUILD_FLAGS,
             *arguments,
         ]
         env = {
             **_ENVIRONMENT,
             **self._jobs.environment,
+            **self._listing,
+            **({"CCACHE_EXTRAFILES": str(hiding)} if hiding.exists() else {}),
             "PATH": f"{_SHIMS}:{os.environ['PATH']}",
-            "FAULTFARM_CCACHE": ccache or "",
+            "FAULTFARM_CCACHE": shutil.which("ccache") or "",
             "CCACHE_DIR": str(cache_dir("ccache")),
             # Or a cache inside someone's repository would take its version from there.
             "GIT_CEILING_DIRECTORIES": str(self.checkout.parent),
@@ -83,17 +106,21 @@ class BuildTree:
 def build_tree(source: Source, arch: Arch, name: str) -> Iterator[BuildTree]:
     """A build tree with `source` checked out. Other architectures may build it at the same time."""
     home = cache_dir("trees", source.release_line)
-    if set(str(home)) & set(" \t:"):
-        raise FarmError(f"kbuild cannot work in {home}; set FAULTFARM_CACHE to a plainer path")
+    if awkward := _AWKWARD.search(str(home)):
+        raise FarmError(
+            f"kbuild cannot work in {home}, because of the {awkward[0]!r}; "
+            "set FAULTFARM_CACHE to a plainer path"
+        )
     path = home / f"{arch.name}-{name}"
     with (
         _checkout.joined(lambda: _checked_out(source.tree, home), (home, source.tree)) as checkout,
         locked(home / f"{path.name}.lock"),
         host.building() as jobs,
+        stale.without_stale_outputs(
+            path, checkout, source.tree, digest(toolchain.fingerprint(arch))
+        ),
     ):
-        _discard_if_toolchain_changed(path, arch)
-        with _distrusting_unfinished_work(path):
-            yield BuildTree(checkout, path, arch, jobs)
+        yield BuildTree(checkout, path, arch, jobs)
 
 
 @contextmanager
@@ -106,43 +133,25 @@ def _checked_out(tree: str, home: Path) -> Iterator[Path]:
 
 def _check_out(tree: str, home: Path) -> None:
     stamp, checkout = home / "checked-out", home / "src"
-    previous = stamp.read_text() if stamp.exists() and checkout.exists() else None
+    # With sources from the future, make would configure the kernel again and again, for ever.
+    if any(
+        p.exists() and stale.is_in_the_future(p.stat().st_mtime_ns)
+        for p in (stamp, checkout / "Makefile")
+    ):
+        stamp.unlink(missing_ok=True)
+        shutil.rmtree(checkout, ignore_errors=True)
+    previous = stamp.read_text(errors="replace") if stamp.exists() and checkout.exists() else None
     if previous == tree:
         return
     stamp.unlink(missing_ok=True)
     checkout.mkdir(exist_ok=True)
     (home / "index.lock").unlink(missing_ok=True)
     store = Store(index=home / "index", work_tree=checkout)
-    store.git("-c", f"checkout.workers={host.cores()}", "read-tree", "--reset", "-u", tree)
+    command = ("-c", f"checkout.workers={host.cores()}", "read-tree", "--reset", "-u", tree)
+    if store.attempt(*command).returncode:  # the index may be damaged
+        (home / "index").unlink(missing_ok=True)
+        previous = None
+        store.git(*command)
     if not previous:  # a checkout that was cut short may have left files that git does not know
         store.git("clean", "-fdxq")
     stamp.write_text(tree)
-
-
-def _discard_if_toolchain_changed(path: Path, arch: Arch) -> None:
-    """Kbuild notices a new compiler only if its version string is new."""
-    stamp, current = path / ".faultfarm-toolchain", digest(toolchain.fingerprint(arch))
-    if stamp.exists() and stamp.read_text() != current:
-        shutil.rmtree(path)
-    path.mkdir(exist_ok=True)
-    stamp.write_text(current)
-
-
-@contextmanager
-def _distrusting_unfinished_work(path: Path) -> Iterator[None]:
-    """A killed compiler or a full disk leaves half a file, which make takes for up to date."""
-    marker = path / ".faultfarm-building"
-    if marker.exists():
-        since = marker.stat().st_mtime_ns
-        for file in list(path.rglob("*")):
-            is_output = not file.name.startswith(".faultfarm-") and not file.is_dir()
-            if is_output and file.lstat().st_mtime_ns >= since:
-                file.unlink()
-    marker.touch()
-    try:
-        yield
-    except FaultfarmError as error:
-        if not isinstance(error, FarmError):  # make stopped in good order
-            marker.unlink()
-        raise
-    marker.unlink()

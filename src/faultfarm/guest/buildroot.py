@@ -9,7 +9,7 @@ from faultfarm import files
 from faultfarm.arch import Arch
 from faultfarm.build import kconfig
 from faultfarm.build.kconfig import BUILDROOT, Option
-from faultfarm.cache import cached, digest
+from faultfarm.cache import checked, digest
 from faultfarm.errors import FarmError, InputError
 from faultfarm.guest.buildroot_make import Recipe, Snapshot, build_image
 from faultfarm.paths import BR2_EXTERNAL, WORKLOADS, cache_dir
@@ -48,7 +48,7 @@ def from_buildroot(request: Request, arch: Arch, progress: Progress) -> Path:
     fragment, named = kconfig.render(options), _named_files(options)
     base_key = digest(arch.name, buildroot.entries, external.entries, fragment, named)
     recipe = Recipe(arch, buildroot, external, workloads, options, downloads, base_key)
-    entry = cached(
+    entry = checked(
         "rootfs",
         digest(base_key, workloads.entries),
         lambda entry: build_image(recipe, entry, progress),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from faultfarm import debian, files
 from faultfarm.arch import Arch, find_arch
-from faultfarm.cache import cached, digest, identity
+from faultfarm.cache import checked, digest, identity
 from faultfarm.errors import InputError
 from faultfarm.guest.buildroot import check_buildroot, from_buildroot
 from faultfarm.guest.cpio import Cpio
@@ -72,7 +72,7 @@ def _from_debian(arch: Arch, wanted: set[str]) -> Path:
             cpio.data("etc/passwd", b"root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
 
     key = digest(arch.name, packages, Path(__file__), Path(__file__).with_name("libraries.py"))
-    return cached("rootfs", key, fill) / "rootfs.cpio"
+    return checked("rootfs", key, fill) / "rootfs.cpio"
 
 
 def from_file(path: Path) -> Path:
@@ -91,4 +91,4 @@ def from_file(path: Path) -> Path:
 
     if not path.is_file():
         raise InputError(f"no such root file system: {path}; give debian, buildroot or a cpio file")
-    return cached("rootfs", digest(identity(path)), fill) / "rootfs.cpio"
+    return checked("rootfs", digest(identity(path)), fill) / "rootfs.cpio"

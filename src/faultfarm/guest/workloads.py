@@ -9,7 +9,7 @@ from faultfarm import host, process
 from faultfarm.arch import Arch
 from faultfarm.build import toolchain
 from faultfarm.build.diagnose import diagnose
-from faultfarm.cache import cached, digest, scratch
+from faultfarm.cache import checked, digest, scratch
 from faultfarm.errors import FarmError, InputError
 from faultfarm.paths import WORKLOADS
 
@@ -29,7 +29,7 @@ def build_workloads(arch: Arch, extra_sources: Sequence[Path]) -> Path:
             (copy / "build/bin").rename(entry / "bin")
 
         key = digest(arch.name, toolchain.fingerprint(arch), copy)
-        return cached("workloads", key, fill) / "bin"
+        return checked("workloads", key, fill) / "bin"
 
 
 def _make(folder: Path, arch: Arch, *, is_users: bool) -> None:
