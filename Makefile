@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 
 .PHONY: run setup setup-dev lab lab-down check lint test test-fast test-real test-long detection \
-	soak simulation false-alarms bisections bench bench-pages
+	soak simulation false-alarms bisections interruptions bench bench-pages
 
 # Real guests must not share the cores with other targets.
 .NOTPARALLEL:
@@ -57,6 +57,9 @@ soak: setup
 simulation: setup
 	$(BIN)/python tests/farm/simulation.py
 	$(BIN)/python tests/farm/flaky_bisections.py
+
+interruptions: setup
+	$(BIN)/python tests/farm/interruptions.py $(ARGS)
 
 # A kernel against itself. Every change that is reported is a false alarm.
 false-alarms: setup

@@ -3,7 +3,7 @@
 import gzip
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,13 +13,15 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from faultfarm.bisect.model import Bisection
-from faultfarm.cache import publish, scratch
+from faultfarm.cache import publish, scratch, scratch_in_use
 from faultfarm.compare.answers import Reproduction
 from faultfarm.compare.model import Comparison
-from faultfarm.errors import InputError
+from faultfarm.errors import InputError, NotArchivedError
+from faultfarm.files import replace_file
 from faultfarm.model import FORMAT, Run
 from faultfarm.push_model import Push
 from faultfarm.shelving import newest_first
+from faultfarm.unarchived import staging_folder
 
 Entry = TypeVar("Entry", Run, Comparison, Bisection, Reproduction, Push)
 AnyEntry = Run | Comparison | Bisection | Reproduction | Push
@@ -77,7 +79,7 @@ class Shelf(Generic[Entry]):
 
     def __init__(self, root: Path, noun: str, model: type[Entry], plural: str = "") -> None:
         self._root, self.noun, self.name = root, noun, plural or f"{noun}s"
-        self._model: type[Entry] = model
+        self.model: type[Entry] = model
         self.path = root / self.name
 
     def folder(self, entry_id: str) -> Path:
@@ -126,7 +128,7 @@ class Shelf(Generic[Entry]):
                     f"this one reads up to format {FORMAT}"
                 )
             # Its folder names it, even if someone has renamed that.
-            return self._model.model_validate({**data, "id": entry_id})
+            return self.model.model_validate({**data, "id": entry_id})
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             is_invalid = isinstance(error, ValidationError)
             cause = f"its {noun}.json is not a {noun}" if is_invalid else error
@@ -167,6 +169,38 @@ class Archive:
             raise InputError(f"cannot keep results in {self.root}: {error.strerror}") from None
         with scratch(self.root / ".drafts") as folder:
             yield Draft(folder)
+
+    @contextmanager
+    def lasting_draft(self) -> Iterator[Draft]:
+        """A draft for `store`. If it is not stored, the next command finds it."""
+        with self.draft(), staging_folder(self.root) as folder:
+            yield Draft(folder)
+
+    def store(
+        self, shelf: Shelf[Entry], draft: Draft, entry: Entry, texts: Mapping[str, str]
+    ) -> None:
+        """Add a copy of the draft, with these further files."""
+        try:
+            with self.draft() as copy:
+                for file in draft.folder.rglob("[!.]*"):
+                    if file.is_file():
+                        copy.copy(str(file.relative_to(draft.folder)), file)
+                for name, text in texts.items():
+                    copy.path(name).write_text(text, encoding="utf-8")
+                shelf.add(copy, entry)
+        except OSError as error:
+            with suppress(OSError):  # the cache may be on the same disk
+                for name, text in {**texts, f"{shelf.noun}.json": encoded(entry).decode()}.items():
+                    replace_file(draft.folder / name, text)
+            raise NotArchivedError(
+                entry,
+                f"cannot add {shelf.noun} {entry.id} to {self.root}: {error.strerror}. "
+                "Once there is room, the next command that uses this archive adds it.",
+            ) from None
+
+    def busy_since(self) -> float | None:
+        """When the oldest command that is still writing here began."""
+        return min(scratch_in_use(self.root / ".drafts"), default=None)
 
 
 def parts_of(entry: AnyEntry) -> list[tuple[str, str]]:

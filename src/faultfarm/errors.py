@@ -1,5 +1,7 @@
 """Whose fault it is decides the type, and the type decides the exit status."""
 
+from typing import Any
+
 
 class FaultfarmError(Exception):
     """A problem with a message fit to show as it is."""
@@ -22,6 +24,16 @@ class FarmError(FaultfarmError):
 class InterruptError(FarmError):
     def __init__(self) -> None:
         super().__init__("interrupted")
+
+
+class NotArchivedError(FarmError):
+    """The archive cannot take an entry now. It is whole, and can still be shown."""
+
+    def __init__(self, entry: Any, cause: str) -> None:
+        super().__init__(cause)
+        self.entry = entry
+        if getattr(entry, "verdict", None) == "fail":
+            self.exit_status = CompileError.exit_status
 
 
 class StillInLabError(FaultfarmError):

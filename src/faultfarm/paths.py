@@ -19,9 +19,12 @@ SUITES = _DATA / "tests" / "suites"
 WORKLOADS = _DATA / "tests" / "workloads"
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("FAULTFARM_CACHE") or platformdirs.user_cache_dir("faultfarm"))
+
+
 def cache_dir(*parts: str) -> Path:
     """A folder in the cache, made if need be."""
-    root = os.environ.get("FAULTFARM_CACHE") or platformdirs.user_cache_dir("faultfarm")
-    path = Path(root, *parts).resolve()  # as kbuild names it, in errors and traces
+    path = cache_root().joinpath(*parts).resolve()  # as kbuild names it, in errors and traces
     path.mkdir(parents=True, exist_ok=True)
     return path

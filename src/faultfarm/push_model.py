@@ -11,12 +11,13 @@ State = Literal["waiting", "running", "done", "superseded", "cancelled"]
 
 
 class Finding(DataModel):
-    """A case that fails on the branch, or a metric that is worse than on its base."""
+    """A case that fails on the branch, or skips there only, or a metric that is worse."""
 
     id: str  # the case, or "CASE:METRIC"
     arch: str
     reason: str
     is_metric: bool = False
+    is_skip: bool = False  # the base passes what the branch skips
     is_new: bool | None = None  # None if the base cannot tell
     bisection: str | None = None
     culprit: Commit | None = None

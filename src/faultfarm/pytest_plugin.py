@@ -38,6 +38,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(flag, dest=f"faultfarm_{name}", action="append", metavar="VALUE")
     for name in _SINGLE:
         group.addoption(f"--{name}", dest=f"faultfarm_{name}", metavar="VALUE")
+    group.addoption("--allow-unbuilt", dest="faultfarm_allow_unbuilt", action="store_true")
     group.addoption("--results", dest="faultfarm_results", default="results", metavar="DIR")
 
 
@@ -101,7 +102,7 @@ def _archive(config: pytest.Config) -> Archive:
 
 
 def _given(config: pytest.Config) -> dict[str, Any]:
-    names = (*_REPEATABLE.values(), *_SINGLE)
+    names = (*_REPEATABLE.values(), *_SINGLE, "allow_unbuilt")
     return {name: config.getoption(f"faultfarm_{name}") for name in names}
 
 

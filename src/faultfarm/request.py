@@ -25,6 +25,7 @@ class KernelRequest(DataModel):
     flavor: Flavor = "debug"
     kconfig: tuple[str, ...] = ()
     append: str = ""
+    allow_unbuilt: bool = Field(False, repr=False)  # the repr keys a bisection's journal
 
     def options(self) -> list[tuple[str, object]]:
         return [
@@ -81,4 +82,5 @@ class Request(DataModel):
             ("--seed", self.seed),
         ]
         words = [str(word) for option in options if option[1] is not None for word in option]
-        return shlex.join(["faultfarm", "run", *words, *["--fail-fast"] * self.fail_fast])
+        flags = ["--allow-unbuilt"] * self.kernel.allow_unbuilt + ["--fail-fast"] * self.fail_fast
+        return shlex.join(["faultfarm", "run", *words, *flags])

@@ -51,10 +51,11 @@ class Farm:
     results: Path
     env: dict = field(default_factory=dict)
     defaults: tuple = ()  # options of every `run`
+    prefix: tuple = ()  # a command that runs every other
 
     def start(self, *arguments, through=(), **popen):
         return subprocess.Popen(
-            [*through, sys.executable, "-m", "faultfarm", *map(str, arguments)],
+            [*self.prefix, *through, sys.executable, "-m", "faultfarm", *map(str, arguments)],
             env={**os.environ, "FAULTFARM_RESULTS": str(self.results), **self.env},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

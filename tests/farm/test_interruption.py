@@ -57,7 +57,9 @@ def test_kill_9_takes_the_guest_along_and_leaves_no_half_run(fake_farm, tree):
     process.kill()
     finished(process)
     assert eventually(lambda: not guests(fake_farm))
-    assert fake_farm("list", "--json").json["total"] == 0
+    kept = fake_farm("show", "latest", "--json")
+    assert (kept.json["verdict"], kept.outcomes["tiny/first"]) == ("error", "pass")
+    assert fake_farm("list", "--json").json["total"] == 1
     behave(tree, "sound")
     assert fake_farm.run().status == 0
     assert not list(fake_farm.results.glob(".drafts/tmp*"))

@@ -10,7 +10,8 @@ PACKAGE = Path(faultfarm.__file__).parent
 # Each may import only those before it.
 LAYERS = [
     *("__init__", "errors", "paths", "data_model", "harmless", "wording", "addresses", "arch"),
-    *("shelving", "sharing", "process", "locks", "files", "cache", "debian", "host"),
+    *("shelving", "sharing", "interrupts", "process", "locks", "files", "cache", "unarchived"),
+    *("debian", "host"),
     *("request", "model", "progress"),
     *("source", "build", "suites", "guest", "console", "targets", "lava", "requirements"),
     *("verdicts", "compare", "bisect", "push_model", "archive", "running"),

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import uuid
 
 import pytest
 from helpers import ARCHES, CHECKOUT, PATCHES
@@ -63,6 +64,52 @@ def test_a_patch_that_does_not_compile(farm):
     answer = farm.run(*SMOKE, "--patch", PATCHES / "no-compile.patch")
     assert (answer.status, answer.outcomes["build"]) == (1, "fail")
     assert answer.results["build"]["reason"].startswith("mm/mincore.c:240:15: error: 'undeclared")
+
+
+def test_a_patch_to_a_file_that_is_not_built(farm):
+    answer = farm.run(*SMOKE, "-k", "shape", "--patch", PATCHES / "unbuilt.patch")
+    assert (answer.status, answer.json["coverage"]["changed"]["not_built"]) == (3, ["mm/zswap.c"])
+    assert "mm/zswap.c was not compiled: add --kconfig CONFIG_ZSWAP=y" in answer.json["notes"]
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "cause"),
+    [
+        ("extra.c", "No rule to make target 'mm/extra.o'"),
+        pytest.param("extra.h", "extra.h: No such file", marks=pytest.mark.long),
+    ],
+)
+def test_an_earlier_build_does_not_stand_in_for_a_forgotten_file(farm, tmp_path, forgotten, cause):
+    parts = {
+        "Makefile": "--- a/mm/Makefile\n+++ b/mm/Makefile\n@@ -70,2 +70,3 @@\n"
+        " obj-y += init-mm.o\n+obj-y += extra.o\n obj-y += memblock.o\n",
+        "extra.c": '--- /dev/null\n+++ b/mm/extra.c\n@@ -0,0 +1 @@\n+#include "extra.h"\n',
+        # Unique, or the cache would answer and the build tree would never see it.
+        "extra.h": f"--- /dev/null\n+++ b/mm/extra.h\n@@ -0,0 +1 @@\n+/* {uuid.uuid4()} */\n",
+    }
+
+    def without(left_out):
+        text = "".join(part for name, part in parts.items() if name != left_out)
+        (tmp_path / "my.patch").write_text(text)
+        return farm.run(*SMOKE, "-k", "shape", "--patch", tmp_path / "my.patch")
+
+    assert without(None).status == 0
+    answer = without(forgotten)
+    assert (answer.status, cause in answer.results["build"]["reason"]) == (1, True)
+
+
+def test_lost_features_fail_and_the_guest_is_watched_until_it_is_off(farm):
+    cases = "smoke/hugetlb or model-anonymous or model-shmem-shared"
+    options = ("--suite", "races", "--suite", "smoke", "-k", f"{cases} or smoke/userfault")
+    answer = farm.run("--arch", "x86_64", *options, "--patch", PATCHES / "loses.patch")
+    reasons = {name: r["reason"] for name, r in answer.results.items() if r["outcome"] == "fail"}
+    assert "has no hugetlb pages, but should have" in reasons["smoke/hugetlb"]
+    assert "has no soft-dirty, but should have" in reasons["races/model-anonymous"]
+    assert "has no uffd-wp-shared, but should have" in reasons["races/model-shmem-shared"]
+    assert reasons["smoke/userfault"] == "kernel BUG in kernel_power_off"
+    notes = "\n".join(answer.json["notes"])
+    assert "warning: unused variable 'unused'" in notes
+    assert "nobody has seen this message before" in notes
 
 
 def test_a_kernel_that_never_boots(farm):

@@ -14,6 +14,8 @@ from faultfarm.data_model import DataModel
 from faultfarm.errors import InputError
 from faultfarm.locks import try_lock
 
+FOLDER = ".bisecting"  # in the archive
+
 
 class _Entry(DataModel):
     key: str
@@ -25,11 +27,9 @@ class Journal:
         self._path = path
         self._unheard: defaultdict[str, deque[Probe]] = defaultdict(deque)
         self.length = 0
-        for line in path.read_bytes().splitlines():
-            with suppress(ValueError):  # a crash may have cut one short
-                entry = _Entry.model_validate_json(line)
-                self._unheard[entry.key].append(entry.probe)
-                self.length += 1
+        for entry in _entries(path):
+            self._unheard[entry.key].append(entry.probe)
+            self.length += 1
 
     def recall(self, key: str) -> Probe | None:
         """Each answer is given once."""
@@ -44,6 +44,21 @@ class Journal:
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
+
+
+def _entries(path: Path) -> Iterator[_Entry]:
+    for line in path.read_bytes().splitlines():
+        with suppress(ValueError):  # a crash may have cut one short
+            yield _Entry.model_validate_json(line)
+
+
+def runs_in_journals(archive: Path) -> set[str]:
+    """Those that a bisection rests on which is under way, or may be resumed."""
+    runs = set()
+    for path in archive.glob(f"{FOLDER}/*"):
+        with suppress(OSError):  # it has just ended
+            runs |= {entry.probe.run for entry in _entries(path) if entry.probe.run}
+    return runs
 
 
 @contextmanager

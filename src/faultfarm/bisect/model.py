@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from faultfarm.compare import DEFAULT_MIN_EFFECT
 from faultfarm.data_model import DataModel
 from faultfarm.model import FORMAT, Verdict
@@ -18,6 +20,7 @@ class Question(DataModel, frozen=True):
     metric: str | None = None  # of the case
     any_failure: bool = False  # of the case, whatever its signature
     min_effect: float = DEFAULT_MIN_EFFECT
+    skipped: bool = Field(False, repr=False)  # a skip of the case counts as its failure
 
     def __str__(self) -> str:
         return f"{self.case}:{self.metric}" if self.metric else self.case or self.crash or ""

@@ -4,15 +4,16 @@ import errno
 import gc
 import json
 import os
-import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import click
 
+from faultfarm import interrupts
 from faultfarm.cli import bisect, browse, comparisons, doctor, lab, pages, push, runs
-from faultfarm.errors import FarmError, FaultfarmError
-from faultfarm.harmless import harmless
+from faultfarm.cli.output import print_unarchived, warn
+from faultfarm.errors import FarmError, FaultfarmError, NotArchivedError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -39,9 +40,7 @@ def main() -> NoReturn:
 
 def run_command(command: click.Command) -> NoReturn:
     """Every way out gets the exit status of whoever is at fault."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, signal.default_int_handler)
+    interrupts.take_over()
     try:
         sys.exit(command(prog_name=command.name, standalone_mode=False))
     except click.ClickException as error:
@@ -49,6 +48,11 @@ def run_command(command: click.Command) -> NoReturn:
         _leave(error.format_message(), 2)
     except (click.Abort, KeyboardInterrupt):
         _complain(FarmError("interrupted"))
+    except NotArchivedError as error:
+        with suppress(OSError):
+            print_unarchived(error, as_json="--json" in sys.argv)
+        warn(str(error))
+        sys.exit(error.exit_status)
     except FaultfarmError as error:
         _complain(error)
     except OSError as error:
@@ -62,11 +66,12 @@ def run_command(command: click.Command) -> NoReturn:
 
 def _complain(error: FaultfarmError) -> NoReturn:
 
-    click.echo(f"faultfarm: {harmless(str(error))}", err=True)
+    warn(str(error))
     _leave(str(error), error.exit_status)
 
 
 def _leave(message: str, status: int) -> NoReturn:
     if "--json" in sys.argv:
-        os.write(1, json.dumps({"verdict": "error", "error": message}).encode() + b"\n")
+        with suppress(OSError):
+            os.write(1, json.dumps({"verdict": "error", "error": message}).encode() + b"\n")
     sys.exit(status)

@@ -30,6 +30,7 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
 @click.option("--crash", metavar="TEXT", help="Follow the crash with this in its title.")
 @click.option("--metric", metavar="CASE:NAME", help="Follow this metric or counter.")
 @click.option("--any-failure", is_flag=True, help="Take any failure of the case for the same one.")
+@click.option("--skipped", is_flag=True, help="Follow a case that has begun to skip.")
 @click.option(
     "--confidence",
     type=click.FloatRange(50, 100, max_open=True),
@@ -102,8 +103,11 @@ def _question(given: dict[str, Any]) -> "Question":
     )
     if bool(metric) == bool(case or crash):
         raise InputError("give --case or --crash for a failure, or else --metric")
+    if given["skipped"] and (crash or not case):
+        raise InputError("--skipped needs --case, and no --crash")
     if not metric:
-        return Question(case=case, crash=crash, any_failure=given["any_failure"])
+        how = {key: given[key] for key in ("any_failure", "skipped")}
+        return Question(case=case, crash=crash, **how)
     case, _, name = metric.rpartition(":")
     if "/" not in case or not name:
         raise InputError(f"--metric {metric!r} is not like bench/cow:rate or bench/cow:pgfault")

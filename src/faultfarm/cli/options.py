@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 
 import click
 
+from faultfarm import unarchived
 from faultfarm.arch import ARCHES
 from faultfarm.cli import completion
+from faultfarm.cli.output import warn
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -40,6 +42,17 @@ def _priority(_context: click.Context, _option: click.Parameter, text: str | Non
     return int(number)
 
 
+def _recovered(context: click.Context, _option: click.Parameter, results: Path) -> Path:
+    """Every command first archives what a killed one left behind."""
+    if not context.resilient_parsing and unarchived.has_any(results):
+        from faultfarm.archive import Archive
+        from faultfarm.engine.recover import recover
+
+        for remark in recover(Archive(results)):
+            warn(remark)
+    return results
+
+
 arch = click.option(
     "--arch",
     "arches",
@@ -61,8 +74,16 @@ in_full = click.option(
     "--all", "in_full", is_flag=True, help="In a comparison, list the unchanged metrics too."
 )
 
+allow_unbuilt = click.option(
+    "--allow-unbuilt",
+    is_flag=True,
+    default=None,
+    help="Give a verdict even if none of the changed files is compiled.",
+)
+
 archive = click.option(
     "--results",
+    callback=_recovered,
     type=click.Path(path_type=Path),
     default="results",
     envvar="FAULTFARM_RESULTS",
@@ -109,6 +130,7 @@ kernel = _group(
         help="More config; repeatable.",
     ),
     click.option("--append", multiple=True, metavar="'BOOT ARGS'", help="More boot arguments."),
+    allow_unbuilt,
 )
 
 where = _group(

@@ -2,10 +2,12 @@
 
 import json
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
+from faultfarm.errors import NotArchivedError
 from faultfarm.harmless import harmless
 
 if TYPE_CHECKING:
@@ -21,7 +23,28 @@ def print_json(document: object) -> None:
 
 def warn(message: str) -> None:
 
-    click.echo(f"faultfarm: {harmless(message)}", err=True)
+    with suppress(OSError):  # the terminal may be gone
+        click.echo(f"faultfarm: {harmless(message)}", err=True)
+
+
+def print_unarchived(error: NotArchivedError, *, as_json: bool) -> None:
+    from faultfarm.bisect.report import bisection_text
+    from faultfarm.compare.model import Comparison
+    from faultfarm.model import Run
+    from faultfarm.report import text
+    from faultfarm.report.comparison import comparison_text
+
+    entry = error.entry
+    if as_json:
+        fields = entry.model_dump(mode="json", exclude={"id", "rounds"})
+        noun = type(entry).__name__.lower()
+        print_json({noun: entry.id, "folder": None, **fields, "error": str(error)})
+    elif isinstance(entry, Run):
+        click.echo(f"\n{text.summary(entry, None)}")
+    elif isinstance(entry, Comparison):
+        click.echo(comparison_text(entry, in_full=False))
+    else:
+        click.echo(bisection_text(entry))
 
 
 def print_run(run: "Run", archive: "Archive", *, as_json: bool) -> int:

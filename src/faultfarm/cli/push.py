@@ -96,12 +96,12 @@ def check(junit: Path | None, results: Path, as_json: bool, **given: Any) -> int
     from faultfarm.push.report import publish_push, push_text
 
     asked, archive = _checklist(given | {"source": given["source"] or "."}), Archive(results)
-    with archive.draft():  # refuses a bad --results now
+    with archive.draft():  # refuses a bad --results now, and keeps `prune` from the runs
         push = named_push(asked, given["name"], given["base"], given["previous"])
-    with showing_progress() as progress:
-        Check(push, asked, archive, progress, save=lambda _: None).walk()
-    push.close("done")
-    publish_push(archive.root, push)
+        with showing_progress() as progress:
+            Check(push, asked, archive, progress, save=lambda _: None).walk()
+        push.close("done")
+        publish_push(archive.root, push)
     folder = archive.pushes.folder(push.id)
     if junit and push.run:
         junit.parent.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,8 @@ def kernel_request(given: dict[str, Any]) -> "KernelRequest":
     from faultfarm.source.lore import is_message_id
     from faultfarm.source.origin import is_local
 
-    fields = {name: given[name] for name in ("rev", "flavor") if given.get(name) is not None}
+    plain = ("rev", "flavor", "allow_unbuilt")
+    fields = {name: given[name] for name in plain if given.get(name) is not None}
     if (source := given.get("source")) is not None:
         fields |= {"source": _absolute(source) if is_local(source) else source, "series": ()}
     if series := [name.strip().lower() for name in given.get("series") or ()]:

@@ -72,9 +72,17 @@ def _run_each_commit(
 @options.arch
 @options.keyword
 @options.seed
+@options.allow_unbuilt
 @click.option("--no-replay", is_flag=True, help="Run failed cases in full, not their shrunk form.")
 @options.always
-def rerun(name: str, no_replay: bool, results: Path, as_json: bool, **given: Any) -> int:
+def rerun(
+    name: str,
+    no_replay: bool,
+    allow_unbuilt: bool | None,
+    results: Path,
+    as_json: bool,
+    **given: Any,
+) -> int:
     """Repeat a run, with the same source, patches and seed."""
     from faultfarm.archive import Archive
     from faultfarm.cli.display import showing_progress
@@ -84,6 +92,8 @@ def rerun(name: str, no_replay: bool, results: Path, as_json: bool, **given: Any
     earlier = archive.runs.load(archive.runs.find(name))
     given["arches"] = requests.arch_names(given["arches"])
     changes = {key: value for key, value in given.items() if value not in (None, ())}
+    if allow_unbuilt and earlier.request:
+        changes["kernel"] = earlier.request.with_kernel(allow_unbuilt=True).kernel
     replay = not no_replay and "seed" not in changes
     with showing_progress() as progress:
         finished = engine.rerun(earlier, changes, archive, progress, replay=replay)

@@ -1,8 +1,11 @@
 """Progress on a terminal."""
 
+import io
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from rich import progress as bars
 from rich.console import Console
@@ -41,9 +44,20 @@ class LiveProgress(Progress):
         self._live.console.print(line, no_wrap=True, overflow="ellipsis")
 
 
+class _Terminal(io.FileIO):
+    """A terminal that has been closed must not cost the run."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(OSError):
+            return super().write(data)
+        return len(data)
+
+
 @contextmanager
 def live_progress() -> Iterator[Progress]:
-    console = Console(stderr=True, highlight=False)
+    terminal = _Terminal(sys.stderr.fileno(), "w", closefd=False)
+    file = io.TextIOWrapper(io.BufferedWriter(terminal), sys.stderr.encoding, "replace")
+    console = Console(file=file, highlight=False)
     columns = (
         bars.SpinnerColumn(),
         bars.TimeElapsedColumn(),

@@ -114,7 +114,7 @@ def prune(
     with cache_to_itself() if cache and not dry_run else nullcontext():
         plan = plan_cache(limits) if cache else plan_archive(Archive.existing(results), limits)
         if not dry_run:
-            remove(plan, root / ("scratch" if cache else ".drafts"))
+            remove(plan)
     names, freed = [str(path.relative_to(root)) for path in plan.doomed], sum(plan.doomed.values())
     if max_size is not None and plan.size > max_size:
         warn(f"{_size(plan.size)} must stay: {plan.spared}")

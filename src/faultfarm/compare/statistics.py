@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from faultfarm.compare.model import Change
+from faultfarm.interrupts import passing_on_interrupts, shielded
 
 ALPHA = 0.05  # the chance of any false alarm in a whole comparison
 FIRST_LOOK = 3  # rounds
@@ -59,6 +60,8 @@ def verdict(found: Estimate, better: Better, min_effect: float) -> Change:
 
 @functools.cache
 def _quantile(freedom: int, alpha: float) -> float:
-    from scipy.special import stdtrit  # slow to load, and the pages need only the rest
+    # Slow to load, and the pages need only the rest. NumPy cannot be loaded a second time.
+    with passing_on_interrupts(), shielded():
+        from scipy.special import stdtrit
 
     return -float(stdtrit(freedom, alpha / 2))

@@ -9,7 +9,7 @@ from faultfarm.arch import find_arch
 from faultfarm.archive import Archive
 from faultfarm.bisect.failure import FailureJudge
 from faultfarm.bisect.history import History, describe, private_history
-from faultfarm.bisect.journal import opened_journal
+from faultfarm.bisect.journal import FOLDER, opened_journal
 from faultfarm.bisect.judge import Judge, Limits, Range, narrow
 from faultfarm.bisect.model import Bisection, Question, Step
 from faultfarm.bisect.report import bisection_text
@@ -19,6 +19,7 @@ from faultfarm.cache import digest
 from faultfarm.engine.preflight import check_request
 from faultfarm.engine.prober import FarmProber
 from faultfarm.errors import FarmError, InputError
+from faultfarm.interrupts import shielded
 from faultfarm.model import BOOT, BUILD
 from faultfarm.progress import Progress
 from faultfarm.report.common import trace_text
@@ -51,10 +52,10 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
     request, is_wanted, case = _cases(task.request, task.question)
     patches = find_patches(request.kernel.series, request.kernel.patches).patches
     repository, (good, bad) = commits_of(request.kernel.source, [task.good, task.bad])
-    journal_path = archive.root / ".bisecting" / _key(task, request, patches, good, bad)
+    journal_path = archive.root / FOLDER / _key(task, request, patches, good, bad)
     with (
         private_history(repository, good, bad) as history,
-        archive.draft() as draft,
+        archive.lasting_draft() as draft,
         opened_journal(journal_path, afresh=task.afresh) as journal,
     ):
         judges = {}
@@ -81,13 +82,14 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
             is_over = True
         except (FarmError, KeyboardInterrupt) as error:
             _note_the_stop(bisection, judges, str(error) or "interrupted")
-        progress.doing("bisect", None)
-        _fill_in(bisection, judges, archive)
-        bisection.seconds = draft.age()
-        draft.path("report.txt").write_text(bisection_text(bisection) + "\n", encoding="utf-8")
-        archive.bisections.add(draft, bisection)
-        if is_over:
-            journal.discard()
+        with shielded():
+            progress.doing("bisect", None)
+            _fill_in(bisection, judges, archive)
+            bisection.seconds = draft.age()
+            report = {"report.txt": bisection_text(bisection) + "\n"}
+            archive.store(archive.bisections, draft, bisection, report)
+            if is_over:
+                journal.discard()
     return bisection
 
 
@@ -113,7 +115,8 @@ def _key(task: Task, request: Request, patches: list[Patch], good: str, bad: str
     suites = load_suites(request.suites)
     programs = [path for suite in suites for path in suite.sources]
     options = [wanted_options(request.kernel, find_arch(name)) for name in request.arches]
-    return digest(asked, task.question, good, bad, patches, suites, options, *programs)
+    question = [task.question, *["skipped"] * task.question.skipped]
+    return digest(asked, *question, good, bad, patches, suites, options, *programs)
 
 
 def _judge(task: Task, history: History, prober: FarmProber, case: Case | None) -> Judge[Any]:

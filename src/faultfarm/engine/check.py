@@ -13,8 +13,9 @@ from faultfarm.compare import DEFAULT_BUDGET
 from faultfarm.engine import bisect as bisections
 from faultfarm.engine import run as runs
 from faultfarm.engine.chain import passing_on_interrupts, worst_of
+from faultfarm.engine.change import change_notes
 from faultfarm.engine.preflight import check_request
-from faultfarm.errors import FaultfarmError
+from faultfarm.errors import FaultfarmError, NotArchivedError
 from faultfarm.model import Outcome, Result, Run
 from faultfarm.progress import Progress, TroublesOnly
 from faultfarm.push.base import base_tips, fork_point
@@ -26,6 +27,7 @@ from faultfarm.request import Request
 from faultfarm.source.origin import commits_of, fetch, without_password
 from faultfarm.source.prepare import prepare_source
 from faultfarm.suites.load import load_suite
+from faultfarm.suites.select import MAX_WORDS
 
 MAX_BISECTIONS = 3  # one broken commit can fail a hundred cases
 
@@ -55,7 +57,7 @@ class Check:
         if not push.run:
             with self._stage("testing the branch"):
                 self._test_branch()
-        if push.findings and push.base and not push.base_run:
+        if push.run and push.base and not push.base_run and (push.findings or self._skipping()):
             with self._stage("testing the base"):
                 self._test_base(push.base.id)
         if push.run and push.base and self.asked.comparison and not push.comparison:
@@ -71,7 +73,7 @@ class Check:
         if self.asked.comparison:
             compared = push.comparison and self.archive.comparisons.load(push.comparison)
             verdicts.append(compared.verdict if compared else "error")
-        push.verdict = worst_of(verdicts)
+        push.verdict = "fail" if any(f.is_skip for f in push.findings) else worst_of(verdicts)
 
     @contextmanager
     def _stage(self, activity: str) -> Iterator[None]:
@@ -80,6 +82,8 @@ class Check:
         self.progress.doing("check", activity)
         try:
             yield
+        except NotArchivedError:
+            raise
         except (FaultfarmError, OSError) as error:
             self.push.notes.append(f"{activity}: {error}")
         finally:
@@ -90,8 +94,9 @@ class Check:
 
     def _run(self, request: Request, branch: str | None, progress: Progress) -> Run:
         check_request(request)
-        source = prepare_source(request.kernel)
-        source = replace(source, origin=replace(source.origin, branch=branch))
+        source = prepare_source(request.kernel, self.push.base.id if self.push.base else None)
+        changed = source.changed if branch else []
+        source = replace(source, origin=replace(source.origin, branch=branch), changed=changed)
         with passing_on_interrupts():
             return runs.run(request, self.archive, progress, source=source)
 
@@ -104,16 +109,32 @@ class Check:
             for result in run.results
             if result.outcome.blames_kernel
         ]
+        push.notes += change_notes(run)
         untested = [result for result in troubles(run) if not result.outcome.blames_kernel]
         for arch in run.arches:
             first = next((result for result in untested if result.arch == arch), None)
             if first and not any(finding.arch == arch for finding in push.findings):
                 push.notes.append(f"no verdict on {arch}: {first.id}: {first.reason}")
 
+    def _skipping(self) -> list[Result]:
+        """The branch's cases that skip, wholly or in part, what the base may be able to do."""
+        return [
+            result
+            for result in self.archive.runs.load(self.push.run or "").results
+            if result.applies and result.outcome.is_good
+            if Outcome.SKIP in [result.outcome, *(test.outcome for test in result.subtests)]
+        ]
+
     def _test_base(self, base: str) -> None:
-        """With all the cases, since one may fail only after another."""
-        arches = tuple(dict.fromkeys(finding.arch for finding in self.push.findings))
+        """After a failure with all the cases, since one may fail only after another."""
+        skipping = self._skipping()
+        where = [finding.arch for finding in self.push.findings] + [r.arch for r in skipping]
+        arches = tuple(dict.fromkeys(where))
         request = self._request(self.asked.request, base, arches=arches)
+        if not self.push.findings:
+            names = sorted({result.id for result in skipping})
+            if len(names) <= MAX_WORDS // 2:
+                request = request.model_copy(update={"keyword": " or ".join(names)})
         run = self._run(request, None, TroublesOnly(self.progress, "base"))
         results = {(result.arch, result.id): result for result in run.results}
         branch = self.archive.runs.load(self.push.run or "").results
@@ -126,6 +147,10 @@ class Check:
             elif before and before.outcome.blames_kernel:
                 fails_more = bool(failing[finding.arch, finding.id] - _failing_subtests(before))
                 finding.is_new = fails_more or _gist(before.reason) != _gist(finding.reason)
+        for result in skipping:
+            before = results.get((result.arch, result.id))
+            if before and (reason := _newly_skipped(before, result)):
+                self.push.findings.append(_skip_finding(result.id, result.arch, reason))
 
     def _compare(self, base: str, benchmarks: Request) -> None:
         # SciPy is slow to import
@@ -134,6 +159,8 @@ class Check:
         from faultfarm.wording import amount
 
         revs = {"base": base, "branch": self.push.commit.id}
+        # The branch's own run has said whether its change is compiled.
+        benchmarks = benchmarks.with_kernel(allow_unbuilt=True)
         variants = {name: self._request(benchmarks, rev) for name, rev in revs.items()}
         options = [
             word for name, rev in revs.items() for word in ("--variant", f"{name}: --rev {rev}")
@@ -144,10 +171,12 @@ class Check:
             comparison, _ = compare(variants, schedule, self.archive, self.progress, command)
         self.push.comparison = comparison.id
         self.push.findings += [
-            Finding(id=change.case, arch=change.arch, reason=change.reason, is_new=True)
+            _skip_finding(change.case, change.arch, f"skipped: {change.reason}")
+            if change.after is Outcome.SKIP
+            else Finding(id=change.case, arch=change.arch, reason=change.reason, is_new=True)
             for change in comparison.outcome_changes
             if change.before is Outcome.PASS
-            and change.after.blames_kernel
+            and (change.after.blames_kernel or change.after is Outcome.SKIP)
             and not any((f.id, f.arch) == (change.case, change.arch) for f in self.push.findings)
         ]
         self.push.findings += [
@@ -166,13 +195,14 @@ class Check:
         return list(kinds.values())[:MAX_BISECTIONS]
 
     def _bisect(self, base: str, finding: Finding) -> None:
-        question = Question(case=finding.id)
+        question = Question(case=finding.id, skipped=finding.is_skip)
         if finding.is_metric:
             case, _, metric = finding.id.rpartition(":")
             question = Question(case=case, metric=metric)
         request = self._request(self._asking_for(finding), None, arches=(finding.arch,))
         ends = ["--good", base, "--bad", self.push.commit.id]
         options = [*ends, "--metric" if finding.is_metric else "--case", finding.id]
+        options += ["--skipped"] * finding.is_skip
         command = _command("bisect", options, request)
         task = bisections.Task(
             request, base, self.push.commit.id, question, Limits(), command, keeps_seed=True
@@ -190,6 +220,18 @@ class Check:
                 if finding.id.startswith(f"{load_suite(suite).name}/"):
                     return request.model_copy(update={"suites": (suite,), "keyword": None})
         return self.asked.request.model_copy(update={"keyword": None})  # a build or a boot
+
+
+def _newly_skipped(before: Result, after: Result) -> str | None:
+    if before.outcome is Outcome.PASS and after.outcome is Outcome.SKIP:
+        return f"skipped: {after.reason}"
+    passed = {test.id for test in before.subtests if test.outcome is Outcome.PASS}
+    lost = (test for test in after.subtests if test.outcome is Outcome.SKIP and test.id in passed)
+    return next((f"skipped {test.id}: {test.reason}" for test in lost), None)
+
+
+def _skip_finding(case: str, arch: str, reason: str) -> Finding:
+    return Finding(id=case, arch=arch, reason=reason, is_new=True, is_skip=True)
 
 
 def _failing_subtests(result: Result) -> set[str]:

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from typing import cast
 
 from faultfarm.archive import Archive
 from faultfarm.compare import DEFAULT_MIN_EFFECT
@@ -12,8 +13,11 @@ from faultfarm.compare.model import Comparison, Measure, Metrics, OutcomeChange,
 from faultfarm.compare.schedule import Schedule
 from faultfarm.compare.statistics import ALPHA
 from faultfarm.engine import run as runs
+from faultfarm.engine.change import is_unbuilt
 from faultfarm.engine.lane import Lane
 from faultfarm.engine.preflight import check_request
+from faultfarm.errors import NotArchivedError
+from faultfarm.interrupts import shielded
 from faultfarm.model import Outcome, Result, Run, Verdict
 from faultfarm.progress import Progress, TroublesOnly
 from faultfarm.report.common import describe_source, is_bystander
@@ -37,7 +41,7 @@ def compare(
     for request in variants.values():
         check_request(request)
     with ExitStack() as stack:
-        draft = stack.enter_context(archive.draft())
+        draft = stack.enter_context(archive.lasting_draft())
         opened = {
             name: stack.enter_context(
                 runs.opened(request, archive, TroublesOnly(progress, name), is_wanted=is_wanted)
@@ -47,16 +51,20 @@ def compare(
         trials, notes = [], ["interrupted"]
         with suppress(KeyboardInterrupt):
             for each in opened.values():
+                each.keep_journal()
                 for lane in each.lanes:
                     lane.prepare()
-            for index, arch in enumerate(first.arches):
+            is_futile = any(is_unbuilt(each.lanes) for each in opened.values())
+            for index, arch in enumerate(() if is_futile else first.arches):
                 lanes = {name: each.lanes[index] for name, each in opened.items()}
                 cases = {p.id: p.case for lane in lanes.values() for p in lane.plan}
                 alpha = ALPHA / len(first.arches)
                 trials.append(Trial(arch, cases, list(lanes), min_effect, alpha))
                 _sample(trials[-1], lanes, schedule, random.Random(first.seed + index), progress)
             notes = []
-        finished = {name: each.finish() for name, each in opened.items()}
+        stack.enter_context(shielded())
+        unarchived: list[NotArchivedError] = []
+        finished = {name: _finish(each, unarchived) for name, each in opened.items()}
         baseline = next(iter(finished.values()))
         boots = {boot.arch: boot for boot in baseline.boots if boot.guest}
         measures = [m for t in trials if t.arch in boots for m in t.measures(boots[t.arch].timing)]
@@ -78,9 +86,20 @@ def compare(
             rounds=[done for trial in trials for done in trial.rounds],
             notes=notes + list(dict.fromkeys(n for run in finished.values() for n in run.notes)),
         )
-        draft.path("table.txt").write_text(comparison_text(comparison, in_full=True) + "\n")
-        archive.comparisons.add(draft, comparison)
+        table = comparison_text(comparison, in_full=True) + "\n"
+        archive.store(archive.comparisons, draft, comparison, {"table.txt": table})
+        if unarchived:
+            raise NotArchivedError(comparison, str(unarchived[0]))
     return comparison, trials
+
+
+def _finish(under_way: runs.OpenRun, unarchived: list[NotArchivedError]) -> Run:
+    """A full archive must not cost the other variants, or the table."""
+    try:
+        return under_way.finish()
+    except NotArchivedError as error:
+        unarchived.append(error)
+        return cast(Run, error.entry)
 
 
 def _sample(

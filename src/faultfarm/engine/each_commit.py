@@ -48,7 +48,7 @@ def run_each_commit(
 
 
 def _stops(request: Request, since: str | None) -> list[Stop]:
-    whole = prepare_source(request.kernel)
+    whole = prepare_source(request.kernel, since)
     ours = [patch for patch in whole.patches if patch.series]
     origins = _commits(request.kernel.source, since, whole.origin.commit) if since else []
     stops = [Stop(origin.subject or "", patched(origin, ours)) for origin in origins]

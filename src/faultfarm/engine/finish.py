@@ -9,10 +9,12 @@ from faultfarm.report.junit import junit_xml
 def finish(run: Run, draft: Draft, archive: Archive) -> Run:
     from faultfarm.site.standalone import run_page  # no guest should wait for this to load
 
-    run.seconds = draft.age()
+    run.seconds = run.seconds or draft.age()
     run.verdict = verdict_of(run.results)
-    draft.path("junit.xml").write_text(junit_xml(run), encoding="utf-8")
-    draft.path("index.html").write_text(run_page(run, draft.folder), encoding="utf-8")
-    draft.path(listing.FILE).write_text(listing.copy_of(run, encoded(run)))
-    archive.runs.add(draft, run)
+    texts = {
+        "junit.xml": junit_xml(run),
+        "index.html": run_page(run, draft.folder),
+        listing.FILE: listing.copy_of(run, encoded(run)),
+    }
+    archive.store(archive.runs, draft, run, texts)
     return run

@@ -11,6 +11,7 @@ from faultfarm.archive import Draft
 from faultfarm.build.kconfig import VIRTUAL
 from faultfarm.build.kernel import Kernel, build_kernel
 from faultfarm.build.selftests import build_selftests
+from faultfarm.engine.journal import Event
 from faultfarm.engine.rig import Rig, lab_rig, qemu_rig
 from faultfarm.engine.session import Findings, Session
 from faultfarm.errors import CompileError, FarmError
@@ -63,6 +64,7 @@ class Lane:
     builds: list[BuildInfo] = field(default_factory=list)
     why_missing: str = "the run stopped before it"
     rig: Rig | None = None
+    compiled: frozenset[str] | None = None  # of the changed files; None until that is known
 
     def __post_init__(self) -> None:
         self.board = board_for(self.job.request, self.arch.name)
@@ -144,7 +146,11 @@ class Lane:
         userland = Userland(rootfs_for(request, self.arch, programs, job.progress), workloads)
         kernel = self._build()
         userland = self._add_selftests(userland)
-        self.plan = fit_to_kernel(self.plan, self.arch.name, job.source.version, kernel.config)
+        if job.source.changed:
+            inputs = kernel.inputs.union(*(each.inputs for each in userland.selftests))
+            self.compiled = inputs.intersection(job.source.changed)
+        what = (self.arch.name, job.source.version, kernel.config, request.kernel.series)
+        self.plan = fit_to_kernel(self.plan, *what)
         if job.lab and self.board:
             return lab_rig(kernel, userland, request, job.progress, job.lab, self.board)
         return qemu_rig(kernel, userland, request, job.progress)
@@ -154,7 +160,10 @@ class Lane:
         platform = self.board.platform if self.board else VIRTUAL
         kernel = build_kernel(job.source, job.request.kernel, self.arch, job.progress, platform)
         config = job.draft.copy(f"{self.arch.name}/config", kernel.folder / "config")
-        self.builds.append(BuildInfo(arch=self.arch.name, compiler=kernel.compiler, config=config))
+        build = BuildInfo(arch=self.arch.name, compiler=kernel.compiler, config=config)
+        build.warnings = kernel.warnings_in(job.source.changed)
+        self.builds.append(build)
+        self.findings.journal.write(Event(build=build))
         log = self._build_log((kernel.folder / "build.log").read_text())
         self._keep(BUILD, Outcome.PASS, "", log, time.monotonic() - started)
         self.findings.notes += [

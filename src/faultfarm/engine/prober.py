@@ -112,9 +112,11 @@ class FarmProber:
                     for crash in lane.findings.crashes
                 ],
             )
+            if self.question.skipped and (own := probe.result(case or "")):
+                own.outcome = Outcome.FAIL if own.outcome is Outcome.SKIP else own.outcome
             watched = [result for result in probe.results if case in (None, result.id)]
             probe.is_lab_fault = not lane.findings.has_failure and not all(
-                result.outcome.is_good for result in watched
+                result.outcome.is_good or result.outcome.blames_kernel for result in watched
             )
             if earlier := self._archived.get(_course(probe)):
                 probe.run, probe.command = earlier.run, earlier.command

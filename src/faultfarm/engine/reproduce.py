@@ -18,6 +18,7 @@ from faultfarm.compare.schedule import Schedule, fits, still_passing
 from faultfarm.engine.compare import compare
 from faultfarm.engine.preflight import check_where
 from faultfarm.errors import InterruptError
+from faultfarm.interrupts import passing_on_interrupts
 from faultfarm.model import EXIT_STATUS, Timing, verdict_of
 from faultfarm.paths import CLAIMS
 from faultfarm.progress import Progress
@@ -70,9 +71,10 @@ def _answer_all(
         progress.doing("claim", ", ".join(claim.id for claim in group))
         # By -k alone, launch-4 would be launch-48 too.
         is_wanted = f"{experiment.suite}/{case}".__eq__
-        comparison, trials = compare(
-            variants, schedule, archive, progress, command, is_wanted=is_wanted
-        )
+        with passing_on_interrupts():
+            comparison, trials = compare(
+                variants, schedule, archive, progress, command, is_wanted=is_wanted
+            )
         if "interrupted" in comparison.notes:
             raise InterruptError
         answers += [a for claim in group for a in _answers(claim, comparison, trials, archive)]

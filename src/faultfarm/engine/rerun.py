@@ -1,5 +1,7 @@
 """Repeat an archived run on the very same source, whatever has become of the user's files."""
 
+from dataclasses import replace
+
 from faultfarm.archive import Archive
 from faultfarm.engine.lane import Repeat
 from faultfarm.engine.run import run
@@ -9,7 +11,7 @@ from faultfarm.progress import Progress
 from faultfarm.request import Request
 from faultfarm.source.origin import Origin, fetch
 from faultfarm.source.patches import Patch
-from faultfarm.source.prepare import Source, patched
+from faultfarm.source.prepare import Source, changed_by_patches, patched
 from faultfarm.source.store import Store
 
 
@@ -25,6 +27,7 @@ def rerun(
     ]
     origin = Origin(info.base_tree, info.commit, info.subject, info.branch, info.uncommitted)
     source = same_source(earlier.request, origin, patches)
+    source = replace(source, changed=info.changed or changed_by_patches(source))
     request = earlier.request.model_copy(update=changes)
     replays = {(r.arch, r.id): r.replay for r in earlier.results if r.replay and replay}
     return run(request, archive, progress, source=source, repeat=Repeat(earlier.id, replays))

@@ -10,11 +10,15 @@ from faultfarm import process
 from faultfarm.arch import find_arch
 from faultfarm.archive import Archive, Draft
 from faultfarm.build.selftests import collection_path
+from faultfarm.engine.change import judge_change
 from faultfarm.engine.errand import Errand
 from faultfarm.engine.finish import finish
+from faultfarm.engine.journal import Event, Journal
 from faultfarm.engine.lane import Job, Lane, Repeat
 from faultfarm.engine.preflight import check_request
+from faultfarm.engine.recover import recover
 from faultfarm.errors import StillInLabError
+from faultfarm.interrupts import shielded
 from faultfarm.lava.boards import is_lab
 from faultfarm.model import PatchInfo, Run, SourceInfo
 from faultfarm.progress import Progress
@@ -32,17 +36,30 @@ class OpenRun:
     job: Job
     lanes: list[Lane]
     archive: Archive
+    source: SourceInfo
 
     def walk(self) -> Run:
         """Even an interrupted run is archived, with what it had found, unless a lab has it."""
         lab = self.job.lab
+        self.keep_journal()
         is_whole = _walk_together(self.lanes, fail_fast=self.job.request.fail_fast)
-        if not is_whole and lab and lab.journal.arches:
-            raise StillInLabError("interrupted")
-        return self.finish()
+        with shielded():
+            if not is_whole and lab and lab.journal.arches:
+                raise StillInLabError("interrupted")
+            return self.finish()
+
+    def keep_journal(self) -> None:
+        """From now on, a kill loses nothing. A lab keeps the logs of its runs itself."""
+        if not self.job.lab:
+            journal = Journal(self.job.draft.folder)
+            journal.write(Event(plan=_assemble(self.job, self.lanes, self.source)))
+            for lane in self.lanes:
+                lane.findings.journal = journal
 
     def finish(self) -> Run:
-        return finish(_assemble(self.job, self.lanes), self.job.draft, self.archive)
+        run = _assemble(self.job, self.lanes, self.source)
+        judge_change(run, self.lanes)
+        return finish(run, self.job.draft, self.archive)
 
 
 def run(
@@ -58,6 +75,7 @@ def run(
     """With `detach`, this raises StillInLabError as soon as a lab has the jobs."""
     suites, errand = check_request(request), Errand(is_whole=not is_wanted, waits=not detach)
     what = (source, repeat, is_wanted)
+    recover(archive)
     with opened(request, archive, progress, *what, suites=suites, errand=errand) as under_way:
         return under_way.walk()
 
@@ -76,7 +94,7 @@ def opened(
 ) -> Iterator[OpenRun]:
     """A run with its source ready and nothing built."""
     suites, is_wanted = suites or load_suites(request.suites), is_wanted or matcher(request.keyword)
-    with archive.draft() as draft:
+    with archive.lasting_draft() as draft:
         source = source or _prepare(request, progress)
         for suite in suites:
             if suite.selftests:
@@ -87,7 +105,8 @@ def opened(
             announced(archive, draft, job.public_request.command(), progress) as shown,
         ):
             job = replace(job, progress=shown)
-            yield OpenRun(job, [Lane(job, find_arch(name)) for name in request.arches], archive)
+            lanes = [Lane(job, find_arch(name)) for name in request.arches]
+            yield OpenRun(job, lanes, archive, _keep_source(source, draft))
 
 
 def _placed(job: Job, archive: Archive, errand: Errand) -> AbstractContextManager[Job]:
@@ -118,8 +137,8 @@ def _walk_together(lanes: Sequence[Lane], *, fail_fast: bool) -> bool:
 
     try:
         with ThreadPoolExecutor(len(lanes)) as pool:
-            pending = {pool.submit(walk, lane) for lane in lanes}
             try:
+                pending = {pool.submit(walk, lane) for lane in lanes}
                 while pending and not (fail_fast and _ended_badly(lanes)):
                     done, pending = wait(pending, return_when=FIRST_COMPLETED)
                     for future in done:
@@ -127,7 +146,9 @@ def _walk_together(lanes: Sequence[Lane], *, fail_fast: bool) -> bool:
             except KeyboardInterrupt:
                 return False
             finally:
-                process.interrupt()
+                with shielded():
+                    process.interrupt()
+                    pool.shutdown()
     finally:
         process.resume()
     if left_in_lab and not (fail_fast and _ended_badly(lanes)):
@@ -139,7 +160,7 @@ def _ended_badly(lanes: Sequence[Lane]) -> bool:
     return any(lane.findings.has_failure for lane in lanes)
 
 
-def _assemble(job: Job, lanes: Sequence[Lane]) -> Run:
+def _assemble(job: Job, lanes: Sequence[Lane], source: SourceInfo) -> Run:
     request = job.public_request
     results = [result for lane in lanes for result in lane.results()]
     surprises = [f"{r.arch} {r.id}: {r.reason}" for r in results if UNEXPECTED_PASS in r.reason]
@@ -149,7 +170,7 @@ def _assemble(job: Job, lanes: Sequence[Lane]) -> Run:
         command=request.command(),
         request=request,
         rerun_of=job.repeat.run,
-        source=_keep_source(job.source, job.draft),
+        source=source,
         builds=[build for lane in lanes for build in lane.builds],
         boots=[boot for lane in lanes for boot in lane.findings.boots],
         results=results,
@@ -180,4 +201,5 @@ def _keep_source(source: Source, draft: Draft) -> SourceInfo:
         base_tree=origin.tree,
         tree=source.tree,
         patches=patches,
+        changed=source.changed,
     )

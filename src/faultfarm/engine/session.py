@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from faultfarm.archive import Draft
 from faultfarm.console.reports import Report
 from faultfarm.console.symbols import Symbols
+from faultfarm.engine.journal import Event, Journal
 from faultfarm.engine.rig import Rig, limits_of
+from faultfarm.errors import FarmError
 from faultfarm.model import BOOT, BootInfo, Crash, LogSpan, Outcome, Result
 from faultfarm.progress import Progress
 from faultfarm.suites.plan import Planned
-from faultfarm.verdicts.boot import judge_boot
+from faultfarm.suites.schema import Shape
+from faultfarm.verdicts.boot import judge_boot, judge_shape
 from faultfarm.verdicts.crashes import crashes_of
 from faultfarm.verdicts.judge import judge
 from faultfarm.verdicts.transcript import CaseLog
@@ -25,6 +28,7 @@ class Findings:
     crashes: list[Crash] = field(default_factory=list)
     boots: list[BootInfo] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    journal: Journal = field(default_factory=Journal)
 
     @property
     def has_failure(self) -> bool:
@@ -34,8 +38,12 @@ class Findings:
         """Of several outcomes of one case, the worst counts."""
         earlier = self.results.get(result.id)
         if not earlier or result.outcome.gravity > earlier.outcome.gravity:
-            self.results[result.id] = result
-            progress.result(result)
+            self.keep(result, progress)
+
+    def keep(self, result: Result, progress: Progress) -> None:
+        self.results[result.id] = result
+        self.journal.write(Event(result=result))  # what the user has seen is safe
+        progress.result(result)
 
 
 @dataclass
@@ -56,7 +64,9 @@ class Session:
         for planned in plan:
             if planned.settled:
                 outcome, reason = planned.settled
-                self._keep(Result(id=planned.id, arch=self._arch, outcome=outcome, reason=reason))
+                result = Result(id=planned.id, arch=self._arch, outcome=outcome, reason=reason)
+                result.applies = planned.applies
+                self._keep(result)
         while left := [planned for planned in plan if planned.id not in self.findings.results]:
             before = len(left)
             while not self._boot([planned for planned in left if planned.shape == left[0].shape]):
@@ -73,12 +83,24 @@ class Session:
 
         def on_case(log: CaseLog) -> bool:
             if log.end is None:
-                self._judge_boot(watcher, boot)
+                self._judge_boot(watcher, boot, plan[0].shape)
                 self.progress.detail(self._arch, log.id)
             else:
                 self._judge_case(by_id[log.id], log, boot)
             is_as_asked = self.findings.results[BOOT].outcome is not Outcome.ERROR
             return is_as_asked and not (self.fail_fast and self.findings.has_failure)
+
+        def on_report(report: Report) -> None:
+            """A report takes seconds to come in whole, and a kill may come first."""
+            cases = watcher.transcript.cases
+            so_far = Result(
+                id=cases[-1].id if cases else BOOT,
+                arch=self._arch,
+                outcome=Outcome.TIMEOUT if report.kind == "timeout" else Outcome.FAIL,
+                reason=report.headline,
+                log=LogSpan(file=name, first=report.first, last=report.last),
+            )
+            self.findings.journal.write(Event(result=so_far))
 
         self.progress.doing(self._arch, "waiting to boot")
         with (
@@ -93,13 +115,19 @@ class Session:
                 timing=guest.timing,
                 command_line=spec.command_line,
                 log=name,
+                job=guest.job.url if guest.job else None,
             )
             self.findings.boots.append(boot)
-            watcher = Watcher(guest, log, limits_of(plan), on_case, self.patience)
-            watcher.watch()
+            self.findings.journal.write(Event(boot=boot))
+            watcher = Watcher(guest, log, limits_of(plan), on_case, self.patience, on_report)
+            try:
+                watcher.watch()
+            except (FarmError, OSError, KeyboardInterrupt):
+                if watcher.transcript.is_spoiled or watcher.transcript.boot_reports:
+                    self._settle_the_end(watcher, boot, by_id)
+                raise
         if guest.job:
             text = "".join(f"{line}\n" for line in guest.job.log)
-            boot.job = guest.job.url
             boot.job_log = self.draft.write_log(name.replace("boot-", "job-"), text)
         is_blank = not (watcher.transcript.cases or watcher.transcript.boot_reports)
         if watcher.target_failure and is_blank and self.rig.target.may_retry():
@@ -111,13 +139,17 @@ class Session:
 
     def _settle_the_end(self, watcher: Watcher, boot: BootInfo, by_id: dict[str, Planned]) -> None:
         cases = watcher.transcript.cases
-        self._judge_boot(watcher, boot)
+        self._judge_boot(watcher, boot, next(iter(by_id.values())).shape)
         if cases and (cases[-1].reports or watcher.target_failure):
             if watcher.target_failure and cases[-1].end is None:
                 cases[-1].end = f"error {watcher.target_failure}"
             self._judge_case(by_id[cases[-1].id], cases[-1], boot)
         if cases and (watcher.target_failure or watcher.transcript.is_done):
             self._doubt_if_cut_short(watcher, cases[-1])
+        if watcher.target_failure and watcher.transcript.is_done:
+            reason = f"after the last case: {watcher.target_failure}"
+            doubt = Result(id=BOOT, arch=self._arch, outcome=Outcome.ERROR, reason=reason)
+            self.findings.keep_if_graver(doubt, self.progress)
         # What ran and whose records were lost is not run again: it may have failed.
         order = list(by_id)
         if watcher.transcript.has_gap:
@@ -135,13 +167,16 @@ class Session:
             doubt = {"outcome": Outcome.ERROR, "reason": f"what followed it is unknown: {cause}"}
             self._keep(result.model_copy(update=doubt))
 
-    def _judge_boot(self, watcher: Watcher, boot: BootInfo) -> None:
+    def _judge_boot(self, watcher: Watcher, boot: BootInfo, shape: Shape) -> None:
         transcript = watcher.transcript
         if boot.guest:
             return
         boot.guest = transcript.hello or {}
+        self.findings.journal.write(Event(boot=boot))
         titles = self._keep_crashes(transcript.boot_reports, BOOT, boot)
         outcome, reason = judge_boot(transcript, titles, boot.command_line)
+        if outcome is Outcome.PASS:
+            outcome, reason = judge_shape(boot, shape, self.rig.kernel)
         if watcher.target_failure and not titles:
             outcome, reason = Outcome.ERROR, watcher.target_failure
         span = LogSpan(file=boot.log, first=1, last=transcript.last_line)
@@ -155,11 +190,15 @@ class Session:
         self._keep(result)
 
     def _keep_crashes(self, reports: Sequence[Report], case: str, boot: BootInfo) -> list[str]:
-        crashes = crashes_of(reports, self._arch, case, boot.log, self._symbols)
+        try:
+            crashes = crashes_of(reports, self._arch, case, boot.log, self._symbols)
+        except FarmError:  # interrupted: a crash without its line numbers is still a crash
+            crashes = crashes_of(reports, self._arch, case, boot.log, None)
         known = {(crash.case, crash.title) for crash in self.findings.crashes}
-        self.findings.crashes += [crash for crash in crashes if (case, crash.title) not in known]
+        for crash in (crash for crash in crashes if (case, crash.title) not in known):
+            self.findings.crashes.append(crash)
+            self.findings.journal.write(Event(crash=crash))
         return [crash.title for crash in crashes]
 
     def _keep(self, result: Result) -> None:
-        self.findings.results[result.id] = result
-        self.progress.result(result)
+        self.findings.keep(result, self.progress)

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from array import array
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,15 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS memos (name PRIMARY KEY, stamp, json);
 """
 
+_PRIVATE = ":memory:"
+_FLAWS = """
+    SELECT 1 FROM pragma_quick_check(1) WHERE quick_check != 'ok'
+    UNION ALL SELECT 1 FROM layouts WHERE NOT json_valid(json)
+    UNION ALL SELECT 1 FROM metrics WHERE NOT json_valid(json)
+    UNION ALL SELECT 1 FROM readings WHERE length(metrics) != length(readings)
+    UNION ALL SELECT 1 FROM readings WHERE length(metrics) AND NOT EXISTS (SELECT 1 FROM metrics)
+"""
+
 Key = tuple[str, str]  # shelf and id
 
 
@@ -49,21 +59,31 @@ class Store:
             os.utime(folder)
             self._open(folder / "index.sqlite")
         except (OSError, sqlite3.OperationalError):
-            self._connect("")  # no cache to write to: a temporary file will do
+            self._connect(_PRIVATE)  # no cache to write to
 
     def _open(self, path: Path) -> None:
         try:
             self._connect(path)
-        except sqlite3.OperationalError:
-            raise
-        except (sqlite3.DatabaseError, ValueError, TypeError):  # damaged
-            path.unlink()
-            self._connect(path)
+            if self._is_sound():
+                return
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise
+        path.unlink(missing_ok=True)
+        self._connect(path)
+
+    def _is_sound(self) -> bool:
+        """Damage would otherwise show only when a page reads that part."""
+        layouts = {name for (name,) in self._db.execute("SELECT digest FROM layouts")}
+        cards = (entry for entry in self.entries.values() if isinstance(entry, Card))
+        for (text,) in self._db.execute("SELECT json FROM memos"):
+            json.loads(text)
+        return all(card.layout in layouts for card in cards) and not self._one(_FLAWS)
 
     @property
     def is_shared(self) -> bool:
         """Whether another process can open it."""
-        return bool(self._path)
+        return self._path != _PRIVATE
 
     def reconnect(self) -> None:
         """A forked process may neither use nor close its parent's connection."""
@@ -79,6 +99,16 @@ class Store:
 
     def refresh(self) -> bool:
         """Read what is new or changed in the archive. Returns whether anything was."""
+        try:
+            return self._refresh()
+        except sqlite3.DatabaseError:  # the disk is full, or the file has just been damaged
+            with self._lock:
+                self._connect(_PRIVATE)
+                self._metrics.clear()
+                vars(self).pop("_numbers", None)
+            return self._refresh()
+
+    def _refresh(self) -> bool:
         shelves = self.archive.shelves
         found = {(n, i): stamp for n, shelf in shelves.items() for i, stamp in _stamps(shelf)}
         known = {key: entry.stamp for key, entry in self.entries.items()}
@@ -156,7 +186,7 @@ class Store:
         if row := self._one("SELECT json FROM memos WHERE name = ? AND stamp = ?", name, stamp):
             return json.loads(row[0])
         text = json.dumps(work())
-        with self._lock, self._db:
+        with suppress(sqlite3.OperationalError), self._lock, self._db:  # the disk may be full
             self._db.execute("REPLACE INTO memos VALUES (?, ?, ?)", (name, stamp, text))
         return json.loads(text)
 

@@ -13,7 +13,7 @@ from faultfarm.wording import wrapped
 
 MAX_FINDINGS = 20  # under each heading
 _HEADINGS = {
-    True: "Newly failing, or worse, against the base:",
+    True: "Newly failing, skipped or worse, against the base:",
     None: "Failing, and the base cannot tell whether that is new:",
     False: "Failing on the base too:",
 }

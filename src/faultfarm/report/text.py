@@ -29,11 +29,12 @@ def result_line(result: Result) -> str:
     return harmless(line.rstrip())
 
 
-def summary(run: Run, folder: Path) -> str:
+def summary(run: Run, folder: Path | None) -> str:
+    """A run that is not in the archive has no folder."""
     lines = [*trouble_lines(run), *(f"note: {note}" for note in run.notes), describe_source(run)]
     lines += verdict_lines(run)
     lines.append(f"{VERDICTS[run.verdict]}: run {run.id}, {run.seconds:.0f} s")
-    lines.append((folder / "index.html").as_uri())
+    lines.append((folder / "index.html").as_uri() if folder else f"to repeat it: {run.command}")
     return harmless("\n".join(lines))
 
 

@@ -1,12 +1,21 @@
 """The patched source of a run."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from faultfarm.errors import InputError
 from faultfarm.request import KernelRequest
+from faultfarm.source import change
 from faultfarm.source.apply import apply_patches
-from faultfarm.source.origin import NoSuchRevisionError, Origin, fetch, has_history
+from faultfarm.source.origin import (
+    NoSuchRevisionError,
+    Origin,
+    commits_of,
+    fetch,
+    has_history,
+    is_local,
+)
 from faultfarm.source.patches import Patch, find_patches
 from faultfarm.source.store import Store
 
@@ -18,6 +27,7 @@ class Source:
     tree: str
     version: str  # "6.12.122"
     notes: list[str]
+    changed: list[str] = field(default_factory=list)  # the code files of the user's change
 
     @property
     def release_line(self) -> str:
@@ -25,14 +35,36 @@ class Source:
         return ".".join(self.version.split(".")[:2])
 
 
-def prepare_source(request: KernelRequest) -> Source:
+def prepare_source(request: KernelRequest, since: str | None = None) -> Source:
+    """The commits after `since` count as the user's change too."""
     stack = find_patches(request.series, request.patches)
     origin, notes = _origin(request, stack.base)
     try:
         source = patched(origin, stack.patches)
     except InputError as error:
         raise InputError("\n".join([str(error), *(f"note: {note}" for note in notes)])) from None
-    return replace(source, notes=[*stack.notes, *notes, *source.notes])
+    changed = _changed(request, source, since)
+    return replace(source, notes=[*stack.notes, *notes, *source.notes], changed=changed)
+
+
+def changed_by_patches(source: Source) -> list[str]:
+    ours = [patch for patch in source.patches if patch.series]
+    if len(ours) == len(source.patches):
+        return []
+    return change.between_trees(apply_patches(source.origin.tree, ours)[0], source.tree)
+
+
+def _changed(request: KernelRequest, source: Source, since: str | None) -> list[str]:
+    names, origin, folder = changed_by_patches(source), source.origin, Path(request.source)
+    if origin.commit and origin.uncommitted:
+        names += change.between_trees(fetch(request.source, origin.commit).tree, origin.tree)
+    if origin.commit and since:
+        repository, (base,) = commits_of(request.source, [since])
+        names += change.since_fork(repository, origin.commit, [base])
+    elif origin.commit and not names and is_local(request.source):
+        names += change.since_fork(folder, origin.commit, change.MAIN_BRANCHES)
+    # A later step may have deleted what an earlier one changed.
+    return sorted(change.still_in(source.tree, names))
 
 
 def _origin(request: KernelRequest, base: str | None) -> tuple[Origin, list[str]]:

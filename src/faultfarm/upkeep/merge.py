@@ -1,5 +1,6 @@
 """Copy the entries of other archives into one. Doing it again changes nothing."""
 
+import errno
 import filecmp
 import shutil
 from collections import Counter
@@ -31,7 +32,11 @@ def merge(sources: Sequence[Path], archive: Archive) -> Merged:
             for entry_id in shelf.ids():
                 try:
                     _take(shelf, entry_id, archive, merged)
-                except InputError as error:
+                except (InputError, FileNotFoundError, shutil.Error) as error:
+                    if not shelf.folder(entry_id).exists():
+                        continue  # it has just been pruned
+                    if not isinstance(error, InputError):
+                        raise
                     merged.refused.append(f"{other.root / name}: {error}")
         ours = pins(archive)
         for entry_id, reason in pins(other).items():
@@ -53,13 +58,18 @@ def _take(theirs: Shelf[Any], entry_id: str, archive: Archive, merged: Merged) -
     entry, ours = theirs.load(entry_id), archive.shelves[theirs.name]
     if isinstance(entry, Push) and entry.is_open:
         return  # it belongs to the other archive's queue
-    if ours.folder(entry_id).exists():
-        mine = ours.document(entry_id)
-        if not mine.is_file() or not filecmp.cmp(mine, theirs.document(entry_id), shallow=False):
-            raise InputError(f"{ours.noun} {entry_id} differs from the one with its id here")
-        merged.present += 1
+    if not ours.folder(entry_id).exists() and _copy(theirs, entry_id, archive):
+        merged.added[ours.name] += 1
         return
-    folder = theirs.folder(entry_id)
+    mine = ours.document(entry_id)
+    if not mine.is_file() or not filecmp.cmp(mine, theirs.document(entry_id), shallow=False):
+        raise InputError(f"{ours.noun} {entry_id} differs from the one with its id here")
+    merged.present += 1
+
+
+def _copy(theirs: Shelf[Any], entry_id: str, archive: Archive) -> bool:
+    """False if another merge was quicker."""
+    folder, ours = theirs.folder(entry_id), archive.shelves[theirs.name]
     for path in [folder, *folder.rglob("*")]:
         # A link could bring in any file of this host.
         if path.is_symlink() or not (path.is_file() or path.is_dir()):
@@ -67,5 +77,10 @@ def _take(theirs: Shelf[Any], entry_id: str, archive: Archive, merged: Merged) -
     with archive.draft() as draft:
         shutil.copytree(folder, draft.folder, dirs_exist_ok=True)
         ours.path.mkdir(exist_ok=True)
-        publish(draft.folder, ours.folder(entry_id))
-    merged.added[ours.name] += 1
+        try:
+            publish(draft.folder, ours.folder(entry_id))
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
+            return False
+    return True

@@ -1,15 +1,21 @@
 """Choose what to remove from the archive. Nothing that stays ever loses a part."""
 
+import math
+import os
+import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from faultfarm.archive import Archive
-from faultfarm.cache import scratch
+from faultfarm.bisect.journal import runs_in_journals
 from faultfarm.index.catalog import Catalog
 from faultfarm.index.store import Key, Store
 from faultfarm.upkeep.pins import pins
+
+_REMOVED = ".removed-"
 
 
 @dataclass(frozen=True)
@@ -30,18 +36,27 @@ class Plan:
 
 
 def size_of(path: Path) -> int:
-    """On the disk."""
-    return sum(item.lstat().st_blocks for item in [path, *path.rglob("*")]) * 512
+    """On the disk, while others may be removing it."""
+    blocks = 0
+    for folder, _, names in os.walk(path):
+        for name in ["", *names]:
+            with suppress(FileNotFoundError):
+                blocks += Path(folder, name).lstat().st_blocks
+    return blocks * 512
 
 
 def plan_archive(archive: Archive, limits: Limits) -> Plan:
+    # Before and after the listing, or a command could end, or start, unseen.
+    busy_since, bisected = archive.busy_since(), runs_in_journals(archive.root)
     store = Store(archive)
     store.refresh()
+    busy_since = min(busy_since or math.inf, archive.busy_since() or math.inf)
     catalog = Catalog(store)
     folders = {key: archive.shelves[key[0]].folder(key[1]) for key in catalog.entries}
     sizes = {key: size_of(folder) for key, folder in folders.items()}
-    spared = "pinned entries, baselines, their parts, open pushes and what cannot be read"
+    spared = "pinned entries, baselines, their parts, work under way and what cannot be read"
     plan, kept, gone = Plan({}, sum(sizes.values()), spared), _protected(catalog), set()
+    kept |= {("runs", run) for run in bisected}
 
     def consider(key: Key) -> None:
         if key in kept or key in gone:
@@ -50,7 +65,7 @@ def plan_archive(archive: Archive, limits: Limits) -> Plan:
             return
         entry = catalog.entries[key]
         started = datetime.fromisoformat(entry.started).replace(tzinfo=UTC)
-        if not limits.spare(started.timestamp(), plan.size):
+        if started.timestamp() < busy_since and not limits.spare(started.timestamp(), plan.size):
             gone.add(key)
             plan.doomed[folders[key]] = sizes[key]
             plan.size -= sizes[key]
@@ -76,9 +91,12 @@ def _protected(catalog: Catalog) -> set[Key]:
     return kept
 
 
-def remove(plan: Plan, bins: Path) -> None:
-    """Each folder is whole or absent, however this ends. `bins` is on the same file system."""
-    bins.mkdir(exist_ok=True)
+def remove(plan: Plan, bins: Path | None = None) -> None:
+    """Each folder is whole or absent, however this ends. It needs no room, and so no `bins`."""
+    for parent in {path.parent for path in plan.doomed}:
+        for half_removed in parent.glob(f"{_REMOVED}*"):
+            shutil.rmtree(half_removed, ignore_errors=True)
     for path in plan.doomed:
-        with scratch(bins) as folder:
-            path.rename(folder / path.name)
+        with suppress(FileNotFoundError):  # another prune has taken it
+            hidden = path.rename(path.with_name(f"{_REMOVED}{path.name}"))
+            shutil.rmtree(hidden, ignore_errors=True)

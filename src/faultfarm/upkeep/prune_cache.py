@@ -30,7 +30,9 @@ _REPLACEABLE = (
 def cache_to_itself() -> Iterator[None]:
     lock = try_lock(in_use_lock())
     if not lock:
-        raise FarmError(f"a run is using {cache_dir()}; prune it when that has ended")
+        raise FarmError(
+            f"a run is using {cache_dir()}, or another prune is; prune it when that has ended"
+        )
     with lock:
         yield
 
