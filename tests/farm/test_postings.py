@@ -76,7 +76,13 @@ def test_the_newest_revision_wins(tree, mails):
     older = [mail.replace("first;", "wrong;") for mail in posted(tree, "-v9")]
     source = apply(tree, saved(tree, *posted(tree, "-v10"), *older, *mails))
     assert is_the_work(source, tree)
-    assert source.notes == ["mbox: took v10, the newest revision"]
+    assert source.notes == [
+        *(f"took [PATCH v10 {n}/3] {title}" for n, title in enumerate(TITLES, start=1)),
+        "mbox: took v10, the newest revision",
+        "mbox: left out 3 patches of v1, which is older",
+        "mbox: left out 3 patches of v9, which is older",
+        "mbox: left out 2 mails with no diff",
+    ]
 
 
 def test_a_missing_part_is_not_made_up_from_an_older_revision(tree, mails):
@@ -126,7 +132,10 @@ def test_a_pipermail_archive_and_a_part_on_its_own(tree, mails):
     archived = [re.sub(r"^From \w+", "From a at example.invalid ", mail) for mail in mails]
     assert is_the_work(apply(tree, saved(tree, *reversed(archived))), tree)
     notes = apply(tree, saved(tree, mails[1])).notes
-    assert notes == ["only 1 of the 3 patches of a series are applied"]
+    assert notes == [
+        f"took [PATCH 1/3] {TITLES[0]}",
+        "only 1 of the 3 patches of a series are applied",
+    ]
 
 
 def test_two_series_in_one_mailbox_are_refused(tree, mails):
@@ -190,7 +199,7 @@ def test_the_base_commit_is_honoured_unless_a_revision_is_given(tree, mails):
     assert is_the_work(apply(tree, series), tree)
     elsewhere = apply(tree, series, rev="main")
     assert elsewhere.origin.subject == "Move on"
-    assert f"written for {base[:12]}" in elsewhere.notes[0]
+    assert f"written for {base[:12]}" in elsewhere.notes[-1]
     series.write_text(series.read_text().replace(base, "f" * 40))
     with pytest.raises(InputError, match="the base-commit of the patches; fetch it, or give --rev"):
         apply(tree, series)

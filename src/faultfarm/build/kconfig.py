@@ -12,7 +12,16 @@ from faultfarm.paths import CONFIGS
 from faultfarm.request import KernelRequest
 
 _SET = re.compile(r'(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|[\w-]+)\s*(?:#\s*(.*))?')
-_UNSET = re.compile(r"#\s*(\w+)\s+is\s+not\s+set", re.IGNORECASE)
+# A remark may follow, if something sets it off from the words.
+_UNSET = re.compile(
+    r"#?\s*(\w+)\s+is\s+not\s+set[\s.,;:!]*(?:(?:#|//|/\*|[(\[]|--?\s)\s*(.*))?", re.IGNORECASE
+)
+# Kconfig would take these for comments, and leave the option on.
+_NEARLY_UNSET = re.compile(
+    r"#+\s*(\w+)(?:\s*=\s*\w+)?\W*(?:(?:is|are|and|CONFIG_\w+)\W+)*"
+    r"(?:(?:not|isn.?t)[\W_]*(?:set|enabled)|(?:un-?set|disabled|off|not)\W*(?:#|$))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ VIRTUAL = Platform()
 
 def is_assignment(item: str, dialect: Dialect = KERNEL) -> bool:
     """Whether an argument of the dialect's flag is an option rather than a file."""
-    return dialect.owns(item.strip()) and not Path(item).exists()
+    return dialect.owns(item.strip().lstrip("# ")) and not Path(item).exists()
 
 
 def wanted_options(
@@ -84,14 +93,30 @@ def given_options(items: Iterable[str], dialect: Dialect = KERNEL) -> list[Optio
 
 def _parse(lines: Iterable[str], origin: str, dialect: Dialect) -> Iterator[Option]:
     for number, line in enumerate(map(str.strip, lines), start=1):
+        where = origin if origin == dialect.flag else f"{origin}, line {number}"
         if (unset := _UNSET.fullmatch(line)) and dialect.owns(unset[1]):
-            yield Option(_canonical(unset[1], dialect), "n", origin)
+            name, value, remark = unset[1], "n", unset[2]
         elif (match := _SET.fullmatch(line)) and dialect.owns(match[1]):
-            value = match[2].lower() if match[2] in ("Y", "N", "M") else match[2]
-            yield Option(_canonical(match[1], dialect), value, origin, match[3] == "optional")
-        elif line and not line.startswith("#"):
-            where = origin if origin == dialect.flag else f"{origin}, line {number}"
-            raise InputError(f"{where}: {line[:80]!r} is not like {dialect.prefix}NAME=value")
+            name, value, remark = match.groups()
+        else:
+            _check_is_comment(line, where, dialect)
+            continue
+        if remark and (second := _UNSET.fullmatch(remark)) and dialect.owns(second[1]):
+            raise InputError(f"{where}: {name} and {second[1]} each need a line of their own")
+        value = value.lower() if value in ("Y", "N", "M") else value
+        yield Option(_canonical(name, dialect), value, origin, remark == "optional")
+
+
+def _check_is_comment(line: str, where: str, dialect: Dialect) -> None:
+    nearly = _NEARLY_UNSET.match(line)
+    if nearly and (dialect.owns(nearly[1]) or (nearly[1].isupper() and _UNSET.fullmatch(line))):
+        name = nearly[1] if dialect.owns(nearly[1]) else dialect.prefix + nearly[1]
+        raise InputError(
+            f"{where}: {line[:80]!r} would be ignored; write '# {name} is not set' "
+            "to turn the option off, or reword the comment"
+        )
+    if line and (where == dialect.flag or not line.startswith("#")):
+        raise InputError(f"{where}: {line[:80]!r} is not like {dialect.prefix}NAME=value")
 
 
 def _canonical(name: str, dialect: Dialect) -> str:

@@ -4,12 +4,12 @@ import html
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from faultfarm import process
-from faultfarm.cache import cached, digest, identity
+from faultfarm.cache import digest, identity
 from faultfarm.errors import FarmError, InputError
-from faultfarm.source.diff import ADVICE
+from faultfarm.source.diff import ADVICE, COLOUR
+from faultfarm.source.links import require_self_contained
 from faultfarm.source.patches import Patch
 from faultfarm.source.store import Store, editing
 
@@ -17,18 +17,19 @@ from faultfarm.source.store import Store, editing
 def apply_patches(base: str, patches: Sequence[Patch]) -> tuple[str, list[str]]:
     """The patched tree, and a note for each patch that did not fit exactly."""
 
-    def fill(entry: Path) -> None:
+    def compute() -> str:
         with editing(base) as store:
             notes = [note for patch in patches if (note := _apply(store, patch, hint))]
             tree = store.mark_whole(store.git("write-tree"))
-        (entry / "result.json").write_text(json.dumps([tree, notes]))
+        return json.dumps([tree, notes])
 
     if not patches:
         return base, []
     has_series = any(patch.series for patch in patches)
     hint = "\nThe farm's own series come first; --series none leaves them out." * has_series
     key = digest(base, patches, identity(Store().path / "HEAD"))
-    tree, notes = json.loads((cached("patched", key, fill) / "result.json").read_text())
+    tree, notes = Store().remembered("patched", key, "result.json", compute, json.loads)
+    require_self_contained(tree, "the patched source")
     return tree, notes
 
 
@@ -43,6 +44,8 @@ def _apply(store: Store, patch: Patch, hint: str) -> str | None:
     complaint = process.complaint(exact)
     if re.search("No space left|unable to (write|create)|quota exceeded", complaint):
         raise FarmError(f"cannot apply {patch.name}: {complaint}")
+    if re.search("error: failed to read ", complaint):
+        raise store.damaged(complaint)
     if not store.attempt(*command, "--reverse", "--check", feed=patch.text).returncode:
         raise InputError(f"{patch.name} does not apply: the source has it already")
     if damage := _damage(store, patch):
@@ -53,8 +56,11 @@ def _apply(store: Store, patch: Patch, hint: str) -> str | None:
 def _damage(store: Store, patch: Patch) -> str | None:
     """What shows only against the source: the patch would fit if that were undone."""
     unescaped = html.unescape(patch.text.decode(errors="replace")).encode()
+    trimmed = re.sub(rb"(?<![ \t])[ \t]+\n", b"\n", patch.text)
     for cause, text, options in (
         ("it has HTML entities, such as &gt;", unescaped, []),
+        ("white space was added at the ends of its lines", trimmed, []),
+        ("it has a terminal's colour codes", re.sub(COLOUR, b"", patch.text), []),
         ("its tabs or spaces differ from the source's", patch.text, ["--ignore-whitespace"]),
     ):
         if not store.attempt("apply", "--cached", "--check", *options, feed=text).returncode:

@@ -6,16 +6,38 @@ from collections.abc import Iterator
 from faultfarm.errors import InputError
 
 ADVICE = "use the raw mail, or the output of git format-patch"
+COLOUR = rb"\x1b\[[0-9;]*[mK]"
+HAS_COLOUR = "it has a terminal's colour codes (ANSI escapes), as from --color=always"
 
 _START = re.compile(rb"^(diff --git |--- \S.*\n\+\+\+ \S)", re.MULTILINE)
 _HUNK = re.compile(rb"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _HTML = re.compile(rb"^(?:@@ |\+\+\+ ).*<br ?/?>|>diff --git |^\+\+\+&nbsp;", re.MULTILINE | re.I)
+_COLOURED = re.compile(
+    rb"^(?:%s)+(?:diff --git |\+\+\+ |@@ -\d)|^(?:diff --git |\+\+\+ ).*%s" % (COLOUR, COLOUR),
+    re.MULTILINE,
+)
+_PADDED_NAME = re.compile(rb"(?:diff --git \S+|\+\+\+) \S+ +\r?\n")
 _FILE_NAME = re.compile(rb"^(--- |\+\+\+ )(?!/dev/null)(\S+)")
 _NO_BREAK_SPACES = (b"\xc2\xa0", b"\xa0")
 
 
 def has_diff(text: bytes) -> bool:
-    return bool(_START.search(text) or _HTML.search(text))
+    return bool(_START.search(text) or _HTML.search(text) or _COLOURED.search(text))
+
+
+def text_before_diff(text: bytes) -> bytes:
+    start = _START.search(text)
+    return text[: start.start()] if start else text
+
+
+def changes_of(text: bytes) -> bytes:
+    """The diff alone, by which two mails of one patch compare equal."""
+    diff = text.removeprefix(text_before_diff(text))
+    return re.sub(rb"\n-- ?\n\d+\.\d.*\s*\Z", b"", diff).rstrip(b"\n")
+
+
+def paths_of(text: bytes) -> set[bytes]:
+    return set(re.findall(rb"^\+\+\+ (\S+)", text, re.MULTILINE))
 
 
 def check_diff(text: bytes, name: str) -> None:
@@ -23,7 +45,10 @@ def check_diff(text: bytes, name: str) -> None:
     try:
         if _HTML.search(text):
             raise ValueError("it is HTML, as from a web page")
-        list(_lines(text))
+        if _COLOURED.search(text):
+            raise ValueError(HAS_COLOUR)
+        if any(not in_hunk and _PADDED_NAME.match(line) for line, in_hunk in _lines(text)):
+            raise ValueError("white space was added at the ends of its lines")
     except ValueError as cause:
         raise InputError(f"{name} is mangled: {cause}; {ADVICE}") from None
 
@@ -65,6 +90,8 @@ def _lines(text: bytes) -> Iterator[tuple[bytes, bool]]:
 
 
 def _damage(line: bytes) -> str:
+    if re.match(COLOUR, line):
+        return "begins with a terminal's colour code (an ANSI escape)"
     if line.startswith(_NO_BREAK_SPACES):
         return "begins with a no-break space"
     if line.startswith((b" ", b"+", b"-", b"@@ ", b"diff ")):

@@ -3,56 +3,88 @@
 import codecs
 import email
 import email.policy
+import email.utils
 import re
 from dataclasses import dataclass
 from email.message import Message
+from functools import cached_property
 from pathlib import Path
 
 from faultfarm import files
 from faultfarm.errors import InputError
-from faultfarm.source.diff import ADVICE, has_diff
+from faultfarm.source.diff import ADVICE, COLOUR, HAS_COLOUR, has_diff, text_before_diff
+from faultfarm.source.subject import Subject, parse_subject
 
 MAX_FILE_MIB = 64
 
 _SEPARATOR = re.compile(
-    rb"^(?=From \S+(?: at \S+)? +\w{3} \w{3} +\d+ \d\d:\d\d:\d\d)", re.MULTILINE
+    rb"^(?=From \S+(?: at \S+)? +\w{3} \w{3} +\d+ \d\d:\d\d:\d\d|From .*\d\d:\d\d.*\n[\w-]+: )",
+    re.MULTILINE,
 )
-_TAGS = re.compile(r"(?:\[[^]]*\]\s*)*")
-_REPLY = re.compile(r"(?:re|aw|sv)\s*:", re.IGNORECASE)
+_FORMAT_PATCH = re.compile(rb"\s*From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001")
+_COLOURED_HEADER = re.compile(
+    rb"^(?:%s)+(?:From |From:|Subject:)|^(?:From|Subject):?%s" % (COLOUR, COLOUR), re.MULTILINE
+)
+_MESSAGE_ID = re.compile(r"<([^\s<>]+)>")
+# ">From" is how an mbox escapes a line, and no quotation.
+_QUOTED = re.compile(rb"^>(?!>*From )[> ]*(\S.*?)\s*$", re.MULTILINE)
 _BASE = re.compile(rb"^base-commit: +([0-9a-f]{7,64}) *$", re.MULTILINE | re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # a mailbox may hold the same mail twice
 class Mail:
     name: str  # for messages
     subject: str
     text: bytes
     is_flowed: bool = False
+    sender: str = ""
+    message_id: str = ""
+    references: tuple[str, ...] = ()  # the mails that it answers, the nearest last
+    time: float = 0
+    is_commit: bool = False  # straight from git format-patch, so its sender is the author
+    series_revision: int = 1  # for a subject that names none
+
+    @property
+    def parsed(self) -> Subject:
+        return parse_subject(self.subject)
 
     @property
     def tags(self) -> str:
         """Such as "[PATCH v2 1/3] "."""
-        return self.subject.removesuffix(self.title)
+        return self.parsed.tags
 
     @property
     def title(self) -> str:
-        return _TAGS.sub("", self.subject, count=1)
+        return self.parsed.title
 
     @property
     def is_reply(self) -> bool:
-        return bool(_REPLY.match(self.title))
+        return self.parsed.is_reply
 
-    @property
+    @cached_property
     def revision(self) -> int:
-        # After a dot it is the kernel's version, as in [PATCH v6.12].
-        found = re.search(r"(?:\b|PATCH|RFC)v(\d{1,3})\b(?!\.)", self.tags, re.IGNORECASE)
-        return int(found[1]) if found else 1
+        return self.series_revision if self.parsed.revision is None else self.parsed.revision
 
-    @property
+    @cached_property
     def part(self) -> tuple[int, int] | None:
         """Its number, and the length of its series. A cover letter is number 0."""
-        found = re.search(r"(?<![\w.])(\d{1,4})/(\d{1,4})(?![\w.])", self.tags)
-        return (int(found[1]), int(found[2])) if found else None
+        return self.parsed.part
+
+    @cached_property
+    def has_diff(self) -> bool:
+        return has_diff(self.text)
+
+    @cached_property
+    def _quoted(self) -> set[bytes]:
+        return set(_QUOTED.findall(text_before_diff(self.text)))
+
+    @property
+    def is_quoting(self) -> bool:
+        return bool(self._quoted)
+
+    def quotes(self, other: "Mail") -> bool:
+        lines = map(bytes.strip, other.text.splitlines()) if self._quoted else ()
+        return not self._quoted.isdisjoint(lines)
 
     @property
     def is_cover_letter(self) -> bool:
@@ -68,6 +100,8 @@ def read_mails(path: Path) -> list[Mail]:
     text = files.read_bytes(path, MAX_FILE_MIB)
     if files.encoding_of(text) == "utf-16":
         text = text.decode("utf-16", errors="replace").encode()
+    if _COLOURED_HEADER.search(text_before_diff(text)):
+        raise InputError(f"{path.name} is mangled: {HAS_COLOUR}; {ADVICE}")
     raws = [raw for raw in _SEPARATOR.split(text.removeprefix(codecs.BOM_UTF8)) if raw.strip()]
     try:
         return [_mail(_with_lf(raw), path.name, is_alone=len(raws) == 1) for raw in raws]
@@ -80,16 +114,50 @@ def _mail(raw: bytes, file: str, *, is_alone: bool) -> Mail:
     subject = _header(message, "Subject")
     name = file if is_alone else f"{file} ({subject})"
     encoding = _header(message, "Content-Transfer-Encoding").lower()
+    is_commit = bool(_FORMAT_PATCH.match(raw))
     parts = [part for part in message.walk() if not part.is_multipart()]
     if message.is_multipart() or encoding in ("base64", "quoted-printable"):
         parts = _worth_reading(parts, name)
         headers = (f"{key}: {_header(message, key)}\n" for key in ("From", "Date", "Subject"))
-        raw = "".join([*headers, "\n"]).encode(errors="replace") + b"".join(map(_decoded, parts))
+        # MIME gives a part's last line end to the boundary, though a diff may need it as context.
+        ending = b"\n" * message.is_multipart()
+        body = b"".join(_decoded(part) + ending for part in parts)
+        raw = "".join([*headers, "\n"]).encode(errors="replace") + body
     is_flowed = any(
         str(part.get_param("format")).lower() == "flowed" and has_diff(_decoded(part))
         for part in parts
     )
-    return Mail(name, subject, _ended(raw), is_flowed)
+    answered = _message_ids(message, "References") + _message_ids(message, "In-Reply-To")[:1]
+    return Mail(
+        name,
+        subject,
+        _ended(raw),
+        is_flowed,
+        sender=_sender(message),
+        message_id="".join(_message_ids(message, "Message-ID")[:1]),
+        references=tuple(answered),
+        time=_time(message),
+        is_commit=is_commit,
+    )
+
+
+def _message_ids(message: Message, header: str) -> list[str]:
+    value = _header(message, header)
+    return _MESSAGE_ID.findall(value) or value.split()
+
+
+def _sender(message: Message) -> str:
+    # A list or relay that rewrites From keeps the real one here.
+    sender = _header(message, "X-Original-From") or _header(message, "From")
+    address = re.search(r"<([^<>]+)>|^(\S+ at \S+|\S+@\S+)", sender)
+    return (address[1] or address[2] if address else sender).lower()
+
+
+def _time(message: Message) -> float:
+    try:
+        return email.utils.parsedate_to_datetime(_header(message, "Date")).timestamp()
+    except (ValueError, OverflowError):
+        return 0
 
 
 def _worth_reading(parts: list[Message], name: str) -> list[Message]:

@@ -13,7 +13,9 @@ from faultfarm.cache import cached, digest, scratch
 from faultfarm.errors import InputError
 from faultfarm.locks import locked
 from faultfarm.paths import cache_dir
+from faultfarm.source.links import require_self_contained
 from faultfarm.source.store import Store
+from faultfarm.source.submodules import with_submodules
 from faultfarm.source.tarball import import_tarball
 from faultfarm.source.worktree import snapshot
 
@@ -47,14 +49,14 @@ def fetch(source: str, rev: str | None) -> Origin:
     if rev is not None:
         _check_revision(rev)
     if _URL.match(source):
-        return _from_url(source, rev or "HEAD")
+        return _self_contained(_from_url(source, rev or "HEAD"), source)
     path = Path(source)
     if is_local(source) and not path.exists():
         raise InputError(f"no such source: {source}; give a tree, URL, tarball or debian:VERSION")
     if (path / ".git").exists() and not rev:
         return _as_it_stands(path)
     if has_history(source):
-        return _from_repository(path, rev or "HEAD")
+        return _self_contained(_from_repository(path, rev or "HEAD"), source)
     if rev:
         raise InputError(f"--rev needs a git tree or URL as --source, and {source} is neither")
     if path.is_dir():
@@ -108,7 +110,12 @@ def _describe(repository: Path, rev: str) -> Origin:
 
 def _from_repository(repository: Path, rev: str) -> Origin:
     origin = _describe(repository, rev)
-    Store().copy_from(repository, origin.tree)
+    tree = Store().copy_from(repository, origin.tree)
+    return replace(origin, tree=with_submodules(repository, tree))
+
+
+def _self_contained(origin: Origin, source: str) -> Origin:
+    require_self_contained(origin.tree, f"{without_password(source)} at {origin.commit!s:.12}")
     return origin
 
 

@@ -1,74 +1,216 @@
 """Which mails of a thread make up the series, and in what order."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from faultfarm.errors import InputError
-from faultfarm.source.diff import ADVICE, has_diff
+from faultfarm.source.diff import ADVICE, changes_of, paths_of
 from faultfarm.source.mail import Mail
+from faultfarm.source.thread import Thread, with_revisions
+
+# The mails that are not applied, each with the reason.
+LeftOut = dict[Mail, str]
 
 
 def series_in(
     mails: Sequence[Mail], where: str, *, is_thread: bool = True
 ) -> tuple[list[Mail], list[str]]:
     """The newest revision, whole and in order, with its cover letter; and notes on the rest."""
-    posted = [m for m in mails if not m.is_reply and (m.is_cover_letter or has_diff(m.text))]
-    latest = {mail.title: mail.revision for mail in sorted(posted, key=lambda mail: mail.revision)}
+    mails = with_revisions(mails)
+    thread = Thread(mails)
+    candidates = [mail for mail in mails if mail.is_cover_letter or mail.has_diff]
+    left_out = {mail: why for mail in candidates if (why := thread.why_a_reply(mail))}
+    posted = [mail for mail in candidates if mail not in left_out]
+    newest, current = _newest_revision(posted, is_thread=is_thread)
+    for mail in mails:
+        _check_is_understood(mail, newest, where, any(m.part for m in posted))
+    try:
+        kept = _in_order(current, thread, where, left_out, is_thread=is_thread)
+    except InputError as error:
+        raise InputError("\n".join([str(error), *_reasons(left_out, where)])) from None
+    notes = _revision_notes(posted, current, where) + _reasons(left_out, where)
+    if talk := sum(not mail.has_diff and mail not in kept for mail in mails):
+        notes.append(f"{where}: left out {_counted(talk, 'mail', 'mails')} with no diff")
+    return kept, notes
+
+
+def _newest_revision(posted: Sequence[Mail], *, is_thread: bool) -> tuple[int, list[Mail]]:
+    latest = _latest_revisions(posted)
     numbered = {mail.title for mail in posted if mail.part}
     # In a folder, a patch that is no part of a series is there on purpose, whatever its revision.
-    apart = [] if is_thread else [mail for mail in posted if mail.title not in numbered]
+    apart = set() if is_thread else {mail for mail in posted if mail.title not in numbered}
     newest = max((mail.revision for mail in posted if mail not in apart), default=1)
-    kept = [m for m in posted if m.revision == (latest[m.title] if m in apart else newest)]
-    for mail in mails:
-        _check_is_understood(mail, newest, where, is_beside_a_series=bool(numbered))
-    notes = [f"{where}: took v{max(latest.values(), default=1)}, the newest revision"]
-    # Parts come and go between the revisions of a series, and that is no news.
-    is_series = any(mail.part for mail in kept)
-    lost = [m for m in posted if latest[m.title] == m.revision and not (m.part and is_series)]
-    lost += [] if is_thread else [mail for mail in mails if mail.is_reply and has_diff(mail.text)]
-    return _in_order(kept, where), notes * (len(kept) < len(posted)) + [
-        f"{where}: left out {mail.subject}"
-        for mail in lost
-        if mail not in kept and not mail.is_cover_letter
-    ]
+    return newest, [m for m in posted if m.revision == (latest[m.title] if m in apart else newest)]
 
 
-def _check_is_understood(mail: Mail, newest: int, where: str, *, is_beside_a_series: bool) -> None:
+def _latest_revisions(posted: Sequence[Mail]) -> dict[str, int]:
+    return {mail.title: mail.revision for mail in sorted(posted, key=lambda mail: mail.revision)}
+
+
+def _check_is_understood(mail: Mail, newest: int, where: str, is_beside_a_series: bool) -> None:
     """To pass over such a mail would be to test another kernel than was meant."""
-    if mail.is_reply or mail.is_cover_letter:
+    if mail.parsed.has_prefix or mail.is_cover_letter:
         return
     if is_beside_a_series and re.search(rf"\bv{newest}\.\d |\d\.\d+/\d", mail.tags):
         raise InputError(f"{where}: cannot tell where {mail.subject!r} belongs in its series")
-    was_a_patch = "PATCH" in mail.tags and re.search(rb"@@ -\d|diff --git ", mail.text)
-    if was_a_patch and mail.revision >= newest and not has_diff(mail.text):
+    was_a_patch = "PATCH" in mail.tags and re.search(
+        rb"(?m)^(?!>).*(@@ -\d|diff --git )", mail.text
+    )
+    if was_a_patch and mail.revision >= newest and not mail.has_diff:
         raise InputError(f"{mail.name} is mangled: its diff cannot be read; {ADVICE}")
 
 
-def _in_order(mails: Sequence[Mail], where: str) -> list[Mail]:
+def _in_order(
+    mails: Sequence[Mail], thread: Thread, where: str, left_out: LeftOut, *, is_thread: bool
+) -> list[Mail]:
     """A numbered series stands where its first mail does. What has no number keeps its place."""
-    groups: dict[object, list[Mail]] = {}
-    for mail in mails:
-        groups.setdefault(mail.part[1] if mail.part else (mail.title, mail.text), []).append(mail)
+    groups: list[list[Mail]] = []
+    for mail in _parents_first(mails, thread) if is_thread else mails:
+        if group := next((g for g in groups if _belong_together(g[0], mail, is_thread)), None):
+            group.append(mail)
+        else:
+            groups.append([mail])
     return [
         mail
-        for group in groups.values()
-        for mail in (_whole(group, where) if group[0].part else group[:1])
+        for group in _without_reposted(groups, left_out)
+        for mail in (
+            _whole(group, thread, where, left_out)
+            if group[0].part
+            else [_choose(group, set(), where, left_out)]
+        )
     ]
 
 
-def _whole(mails: Sequence[Mail], where: str) -> list[Mail]:
-    parts: dict[int, Mail] = {}
+def _parents_first(mails: Sequence[Mail], thread: Thread) -> list[Mail]:
+    wanted = set(mails)
+    lines = ([*reversed(list(thread.ancestors(mail))), mail] for mail in mails)
+    return list(dict.fromkeys(mail for line in lines for mail in line if mail in wanted))
+
+
+def _belong_together(one: Mail, other: Mail, is_thread: bool) -> bool:
+    """As parts of one series, or as two mails of one patch."""
+    if one.part or other.part:
+        return bool(one.part and other.part and one.part[1] == other.part[1])
+    if one.parsed.topic != other.parsed.topic:
+        return False
+    if changes_of(one.text) == changes_of(other.text):
+        return True
+    if not one.title:
+        return False
+    if one.parsed.is_resend or other.parsed.is_resend:
+        return True
+    # Two commits may well have one title, such as "wip".
+    if not is_thread or (one.is_commit and other.is_commit):
+        return False
+    return one.sender != other.sender or bool(paths_of(one.text) & paths_of(other.text))
+
+
+def _without_reposted(groups: list[list[Mail]], left_out: LeftOut) -> list[list[Mail]]:
+    """A patch may be sent again in a series of another length, with no new revision."""
+    for series in (group for group in groups if group[0].part):
+        topics = {mail.parsed.topic for mail in series if not mail.is_cover_letter}
+        senders = {mail.sender for mail in series}
+        for other in groups:
+            if other is series or not any(mail.parsed.topic in topics for mail in other):
+                continue
+            if not other[0].part and other[0].sender not in senders:
+                left_out |= dict.fromkeys(other, f"a reply from {other[0].sender}")
+            elif max(map(_age, other)) < max(map(_age, series)):
+                left_out |= dict.fromkeys(other, "it was sent again in a later series")
+    return [group for group in groups if group[0] not in left_out]
+
+
+def _whole(mails: Sequence[Mail], thread: Thread, where: str, left_out: LeftOut) -> list[Mail]:
+    assert mails[0].part
+    length = mails[0].part[1]
+    copies: dict[int, list[Mail]] = {}
     for mail in mails:
         assert mail.part
-        number, length = mail.part
-        if number and number in parts and parts[number].title != mail.title:
-            raise InputError(
-                f"{where} holds more than one series: both {parts[number].title!r} and "
-                f"{mail.title!r} are patch {number}/{length}; give each series its own --patch"
-            )
-        parts[number] = mail  # of a mail and its resend, the later
+        copies.setdefault(mail.part[0], []).append(mail)
+    undisputed = [same[0] for _, same in sorted(copies.items()) if len(_senders(same)) == 1]
+    authors = _senders([mail for mail in undisputed if mail.is_cover_letter] or undisputed)
+    parts = {n: _choose(same, authors, where, left_out) for n, same in sorted(copies.items())}
+    for number, mail in list(parts.items()):
+        head = thread.head(mail)
+        if head.is_cover_letter and 0 in parts and head.message_id != parts[0].message_id:
+            left_out[parts.pop(number)] = "it belongs to an earlier cover letter"
+        elif number > length and mail.sender not in {parts[n].sender for n in parts if n <= length}:
+            left_out[parts.pop(number)] = f"an addition from {mail.sender}"
     if missing := [f"{n}/{length}" for n in range(1, length + 1) if n not in parts]:
         revision = f" of v{mails[0].revision}" * (mails[0].revision > 1)
         listed = ", ".join(missing[:10]) + f" and {len(missing) - 10} more" * (len(missing) > 10)
         raise InputError(f"{where} is incomplete: patch {listed}{revision} is missing")
-    return [parts[number] for number in sorted(parts)]
+    return list(parts.values())
+
+
+def _choose(copies: Sequence[Mail], authors: set[str], where: str, left_out: LeftOut) -> Mail:
+    """Of the mails that claim one place, the author's last."""
+    first = copies[0]
+    if rival := next((m for m in copies if m.parsed.topic != first.parsed.topic), None):
+        assert first.part
+        if not first.is_cover_letter:
+            raise InputError(
+                f"{where} holds more than one series: both {first.title!r} and {rival.title!r} "
+                f"are patch {first.part[0]}/{first.part[1]}; give each series its own --patch"
+            )
+    own = [mail for mail in copies if mail.sender in authors] or copies
+    if len(_senders(own)) > 1 and len({changes_of(mail.text) for mail in own}) > 1:
+        raise InputError(
+            f"{where}: cannot tell which {first.subject!r} is meant: "
+            f"{' and '.join(sorted(_senders(own)))} each sent one; remove the other"
+        )
+    chosen = max(reversed(own), key=_age)
+    for mail in copies:
+        if changes_of(mail.text) == changes_of(chosen.text):
+            left_out[mail] = "a duplicate"
+        else:
+            left_out[mail] = "it was sent again" if mail in own else f"a reply from {mail.sender}"
+    del left_out[chosen]
+    return chosen
+
+
+def _age(mail: Mail) -> tuple[float, bool]:
+    """Larger for a later mail."""
+    return mail.time, mail.parsed.is_resend
+
+
+def _senders(mails: Sequence[Mail]) -> set[str]:
+    return {mail.sender for mail in mails}
+
+
+def _revision_notes(posted: Sequence[Mail], current: Sequence[Mail], where: str) -> list[str]:
+    if not (older := [mail for mail in posted if mail not in current]):
+        return []
+    latest = _latest_revisions(posted)
+    counts = Counter(mail.revision for mail in older if not mail.is_cover_letter)
+    # Parts come and go between the revisions of a series, and that is no news.
+    is_series = any(mail.part for mail in current)
+    lost = [m for m in older if latest[m.title] == m.revision and not (m.part and is_series)]
+    return [
+        f"{where}: took v{max(latest.values())}, the newest revision",
+        *(
+            f"{where}: left out {_counted(n, 'patch', 'patches')} of v{revision}, which is older"
+            for revision, n in sorted(counts.items())
+        ),
+        *(f"{where}: left out {mail.subject}" for mail in lost if not mail.is_cover_letter),
+    ]
+
+
+def _reasons(left_out: LeftOut, where: str) -> list[str]:
+    """A line for each diff that differs from what is applied. Duplicates are only counted."""
+    diffs = {mail: why for mail, why in left_out.items() if mail.has_diff}
+    notes = [
+        f"{where}: left out {mail.subject or mail.name} ({why}; it has a diff)"
+        if why.startswith("a reply")
+        else f"{where}: left out {mail.subject or mail.name} ({why})"
+        for mail, why in diffs.items()
+        if why != "a duplicate"
+    ]
+    if count := len(diffs) - len(notes):
+        notes.append(f"{where}: left out {_counted(count, 'duplicate', 'duplicates')}")
+    return notes
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"

@@ -4,19 +4,37 @@ A git tree id names a source by content, patches apply without a checkout, and g
 one tree to another touches only the files that differ.
 """
 
+import io
 import os
+import re
 import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from faultfarm import process
-from faultfarm.cache import cached, digest, scratch
+from faultfarm.cache import cached, digest, identity, scratch
 from faultfarm.errors import FarmError
+from faultfarm.files import replace_file
 
 # The user's settings (autocrlf, whitespace, fsmonitor) must not change what is built.
 ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
-_SUBMODULE = "160000"
+FILE, PROGRAM, LINK, FOLDER, SUBMODULE = "100644", "100755", "120000", "040000", "160000"
+
+Entry = tuple[str, str]  # of a tree: a mode and an object id
+T = TypeVar("T")
+
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}")
+_CORRUPT = re.compile(
+    r"(loose|packed) object .* is corrupt|object file .* is empty|inflate: |not a git repository"
+    r"|objects/pack/.* (is (far )?too s|does not match|is not a GIT|claims to|cannot be accessed)"
+    r"|(wrong|non-monotonic) index|bad config line"
+)
+_MISSING = re.compile(
+    r"unable to read (tree|sha1 file|[0-9a-f]{40})|invalid object|not a tree object|bad tree"
+    r"|failed to unpack tree|Could not read [0-9a-f]{40}"
+)
 
 
 class Store:
@@ -30,24 +48,72 @@ class Store:
             self.env["GIT_WORK_TREE"] = str(work_tree)
 
     def git(self, *arguments: str | Path, feed: bytes = b"") -> str:
-        return process.run(["git", *arguments], env=self.env, cwd=self.cwd, feed=feed)
+        done = self.attempt(*arguments, feed=feed)
+        if done.returncode:
+            complaint = process.complaint(done)
+            if _MISSING.search(complaint):
+                raise self.damaged(complaint)
+            raise FarmError(f"git failed: {complaint}")
+        return os.fsdecode(done.stdout).rstrip("\n")
 
     def attempt(
         self, *arguments: str | Path, feed: bytes = b""
     ) -> subprocess.CompletedProcess[bytes]:
-        return process.attempt(["git", *arguments], env=self.env, cwd=self.cwd, feed=feed)
+        done = process.attempt(["git", *arguments], env=self.env, cwd=self.cwd, feed=feed)
+        # Or the caller would blame the user's source or patch.
+        if done.returncode and _CORRUPT.search(done.stderr.decode(errors="replace")):
+            raise self.damaged(process.complaint(done))
+        return done
+
+    def damaged(self, complaint: str) -> FarmError:
+        """It is not rebuilt unasked: it has the only copy of past runs' uncommitted edits."""
+        return FarmError(
+            f"the cache's copy of the sources is damaged: {complaint.splitlines()[-1]}\n"
+            f"Delete {self.path} and run again. Only `faultfarm rerun` of uncommitted edits "
+            "needs what is lost."
+        )
+
+    def remembered(
+        self, kind: str, key: str, name: str, compute: Callable[[], str], parse: Callable[[str], T]
+    ) -> T:
+        """A text in the cache, computed again if `parse` raises ValueError for it."""
+
+        def fill(entry: Path) -> None:
+            (entry / name).write_text(compute())
+
+        path = cached(kind, key, fill) / name
+        with suppress(ValueError, FileNotFoundError):
+            return parse(path.read_text())
+        replace_file(path, compute())
+        return parse(path.read_text())
 
     def has(self, tree: str) -> bool:
         """Whether the whole tree is here, not just its top."""
         return (self.path / "whole" / tree).exists()
 
     def mark_whole(self, tree: str) -> str:
+        (self.path / "whole").mkdir(exist_ok=True)
         (self.path / "whole" / tree).touch()
         return tree
 
     def read(self, tree: str, path: str) -> str | None:
         done = self.attempt("cat-file", "blob", f"{tree}:{path}")
-        return None if done.returncode else done.stdout.decode(errors="replace")
+        if not done.returncode:
+            return done.stdout.decode(errors="replace")
+        if self.has(tree) and " blob " in self.git("ls-tree", tree, "--", path.rstrip("/")):
+            raise self.damaged(f"{path} is missing")
+        return None
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
+        if not ids:
+            return
+        feed = "".join(f"{name}\n" for name in ids).encode()
+        output = io.BytesIO(self.attempt("cat-file", "--batch", feed=feed).stdout)
+        for name in ids:
+            header = output.readline().split()
+            if header[1:2] != [b"blob"]:
+                raise self.damaged(f"object {name} is missing")
+            yield output.read(int(header[2]) + 1)[:-1]
 
     def listing(self, tree: str, paths: Sequence[str]) -> dict[str, str]:
         """The object id of each of the paths that exists."""
@@ -65,8 +131,9 @@ class Store:
             return tree
         theirs: list[str | Path] = ["git", "-C", repository]
         last = self.path / f"last-from-{digest(str(repository))}"
-        known = last.read_text() if last.exists() else ""
-        objects = _objects_of(tree, theirs, beyond=known if known and self.has(known) else None)
+        known = last.read_text(errors="replace") if last.exists() else ""
+        is_usable = _OBJECT_ID.fullmatch(known) and self.has(known)
+        objects = _objects_of(tree, theirs, beyond=known if is_usable else None)
         answers = self.git("cat-file", "--batch-check", feed=f"{objects}\n".encode()).splitlines()
         lacking = [line.split()[0] for line in answers if line.endswith(" missing")]
         if lacking:
@@ -89,6 +156,17 @@ class Store:
             raise FarmError(f"cannot store the source: {errors.decode(errors='replace').strip()}")
 
 
+def object_id(text: str) -> str:
+    if not _OBJECT_ID.fullmatch(text):
+        raise ValueError(f"{text!r} is not an object id")
+    return text
+
+
+def split_names(output: str) -> set[str]:
+    """Of a git command with -z."""
+    return set(output.split("\0")) - {""}
+
+
 def _objects_of(tree: str, git: list[str | Path], beyond: str | None) -> str:
     """Listing a whole kernel takes seconds. Its difference from one that we have does not."""
     if beyond:
@@ -96,7 +174,7 @@ def _objects_of(tree: str, git: list[str | Path], beyond: str | None) -> str:
         done = process.attempt([*git, *diff, beyond, tree])
         if not done.returncode:
             changes = (line.decode(errors="replace").split() for line in done.stdout.splitlines())
-            return "\n".join([tree, *(new[3] for new in changes if new[1] != _SUBMODULE)])
+            return "\n".join([tree, *(new[3] for new in changes if new[1] != SUBMODULE)])
     return process.run([*git, "rev-list", "--objects", "--no-object-names", tree])
 
 
@@ -117,3 +195,25 @@ def editing(tree: str) -> Iterator[Store]:
         store = Store(index=folder / "index")
         store.git("read-tree", tree)
         yield store
+
+
+def replacing(tree: str, entries: Mapping[str, Entry | None]) -> str:
+    """The tree with other entries at these paths, or with none."""
+
+    def compute() -> str:
+        with editing(tree) as store:
+            lines = [f"0 {'0' * 40}\t{path}" for path in entries]
+            for path, (mode, name) in ((p, entry) for p, entry in entries.items() if entry):
+                if mode == FOLDER:
+                    listing = sorted(split_names(store.git("ls-tree", "-r", "-z", name)))
+                    lines += [line.replace("\t", f"\t{path}/", 1) for line in listing]
+                else:
+                    lines.append(f"{mode} {name}\t{path}")
+            feed = os.fsencode("".join(f"{line}\0" for line in lines))
+            store.git("update-index", "-z", "--index-info", feed=feed)
+            return store.mark_whole(store.git("write-tree"))
+
+    if not entries:
+        return tree
+    key = digest(tree, entries, identity(Store().path / "HEAD"))
+    return Store().remembered("patched", key, "tree", compute, object_id)
