@@ -96,6 +96,7 @@ class Crash(DataModel):
     arch: str
     case: str | None = None
     report: str
+    details: str = ""  # the lines of the report that say why: a dump, a warning's message
     stacks: list[Stack] = []
     log: LogSpan | None = None
 

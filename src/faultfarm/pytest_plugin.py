@@ -16,7 +16,7 @@ from faultfarm.engine import run as engine
 from faultfarm.errors import FaultfarmError, InputError
 from faultfarm.model import BOOT, BUILD, EXIT_STATUS, Outcome, Result, Run
 from faultfarm.progress import Progress
-from faultfarm.report.common import crashes_in, trace_text
+from faultfarm.report.common import crash_text, crashes_in
 from faultfarm.suites.load import read_suite
 from faultfarm.suites.plan import plan_suite
 
@@ -120,5 +120,5 @@ def _run_selected(session: pytest.Session) -> Run:
 
 
 def _explain(run: Run, result: Result) -> str:
-    traces = map(trace_text, crashes_in(run, result))
+    traces = map(crash_text, crashes_in(run, result))
     return "\n".join([f"{result.id}: {result.outcome}: {result.reason}", *traces])

@@ -41,6 +41,13 @@ def test_a_qemu_that_fails_after_the_last_record_gives_no_verdict(fake_farm, tre
     assert fake_farm.run().status == 3
 
 
+def test_an_unknown_kernel_error_reaches_the_summary(fake_farm, tree):
+    behave(tree, "complains")
+    answer = fake_farm("run", *fake_farm.defaults)
+    assert answer.status == 0
+    assert "note: x86_64 kernel error: mm: something odd happened" in answer.stdout
+
+
 def test_a_tap_case_must_print_tap():
     assert one_case("out all is well", PASSED, output="tap").outcome == "missing"
     assert one_case("out all is well", PASSED, output="auto").outcome == "pass"

@@ -8,13 +8,17 @@ from collections.abc import Iterator
 
 import yaml
 
+from faultfarm.console import lines
+from faultfarm.console.reports import ReportReader
+from faultfarm.console.signals import Signal, SignalReader
 from faultfarm.console.tap import MAX_NAME, MAX_RESULTS, Test
 from faultfarm.model import Outcome
 
 _ENTRY = re.compile(r"\ufeff?- \{\s*[\"']?(?:dt|lvl)[\"']?:")
-_SIGNAL = re.compile(r"<LAVA_SIGNAL_(TESTCASE|STARTRUN|ENDRUN|STARTTC|ENDTC) ([^<>]{1,2000})>")
+_TEST_DEFINITION = re.compile(r"\d+_")  # LAVA numbers them; its own actions have no number
 _OUTCOMES = {"pass": Outcome.PASS, "fail": Outcome.FAIL, "skip": Outcome.SKIP}
 _MAX_YAML_ENTRY = 1 << 16
+_MAX_QUOTES, _MAX_QUOTE_DEPTH = 20, 4
 
 
 class LavaReader:
@@ -22,7 +26,10 @@ class LavaReader:
         self.tests: list[Test] = []
         self.measurements: dict[int, float] = {}  # by line
         self.dropped = 0
+        self.crashes = ReportReader()  # those that LAVA quotes in its own entries
         self._is_job_log = self._job_ended = False
+        self._signals = SignalReader()
+        self._failed_actions: dict[str, int] = {}
         self._started: dict[str, int] = {}
         self._kept: Counter[Outcome] = Counter()
         # A job log has each case twice, as a signal and as LAVA's reading of it.
@@ -42,37 +49,72 @@ class LavaReader:
             yield from text.split("\n")
         elif entry.get("lvl") == "results" and isinstance(message, dict):
             self._lava_result(number, message)
+        elif entry.get("lvl") in ("exception", "error", "warning"):
+            self._read_quotes(number, message)
 
-    def feed(self, number: int, text: str) -> None:
-        signal = _SIGNAL.search(text) if "<LAVA_SIGNAL_" in text else None
-        if not signal:
-            if "<LAVA_SIGNAL_TESTCASE" in text:
-                self._add(Test("signal", Outcome.MISSING, "a result was cut short", number))
-        elif signal[1] == "TESTCASE":
-            fields = dict(re.findall(r"(\w+)=(\S*)", signal[2]))
-            name, result = fields.get("TEST_CASE_ID", ""), fields.get("RESULT", "")
-            self._case(number, name, result, fields.get("MEASUREMENT"), side=1)
-        elif signal[1].startswith("END"):
-            self._started.pop(signal[2].partition(" ")[0], None)
-        elif len(self._started) < MAX_RESULTS:
-            self._started[signal[2].partition(" ")[0]] = number
+    def feed(self, number: int, text: str, *, is_printk: bool = False) -> None:
+        for signal in self._signals.feed(number, text, is_printk=is_printk):
+            self._signal(signal)
 
     def finish(self, last_line: int) -> list[Test]:
+        for signal in self._signals.finish():
+            self._signal(signal)
+        for name, number in self._failed_actions.items():
+            self._add(Test(f"lava/{name}", Outcome.ERROR, "LAVA marked it as failed", number))
         for name, number in self._started.items():
             self._add(Test(name, Outcome.MISSING, "started and never ended", number))
         if self._is_job_log and not self._job_ended:
             self._add(Test("lava/job", Outcome.MISSING, "the log ends before the job", last_line))
         return self.tests
 
+    def _signal(self, signal: Signal) -> None:
+        number, kind, text = signal
+        if kind is None:
+            self._add(Test("signal", Outcome.MISSING, "a result was cut short", number))
+        elif kind == "TESTCASE":
+            fields = dict(re.findall(r"\b(\w+)=(\S*)", text))
+            name, result = fields.get("TEST_CASE_ID", ""), fields.get("RESULT", "")
+            self._case(number, name, result, fields.get("MEASUREMENT"), side=1)
+        elif kind == "TESTRAISE":
+            self._add(Test("lava/raise", Outcome.ERROR, f"the test gave up: {text[:500]}", number))
+        elif kind in ("ENDRUN", "ENDTC"):
+            self._started.pop(text.partition(" ")[0], None)
+        elif kind in ("STARTRUN", "STARTTC") and len(self._started) < MAX_RESULTS:
+            self._started[text.partition(" ")[0]] = number
+
     def _lava_result(self, number: int, message: dict[str, object]) -> None:
-        name, result = str(message.get("case")), str(message.get("result"))
+        name, result = str(message.get("case"))[:MAX_NAME], str(message.get("result")).lower()
         if message.get("definition") != "lava":
-            self._case(number, name, result, message.get("measurement"), side=-1)
-        elif name == "job":
+            self._case(number, name, str(message.get("result")), message.get("measurement"), -1)
+            return
+        # Whose fault a failure of LAVA's is, only the kernel's own words can say.
+        self._read_quotes(number, [message.get("error_msg"), message.get("extra")])
+        if name == "job":
             self._job_ended = True
-            if result != "pass":  # whose fault that is, only the console can say
+            if result != "pass":
                 reason = f"{message.get('error_type')}: {message.get('error_msg')}"
                 self._add(Test("lava/job", Outcome.ERROR, reason[:500], number))
+                self._failed_actions.clear()  # the job's reason is theirs
+        elif result != "fail":
+            self._failed_actions.pop(name, None)  # LAVA has tried again
+        elif _TEST_DEFINITION.match(name):
+            self._add(Test(f"lava/{name}", Outcome.ERROR, "LAVA marked it as failed", number))
+        elif len(self._failed_actions) < MAX_RESULTS:
+            self._failed_actions[name] = number
+
+    def _read_quotes(self, number: int, value: object, depth: int = 0) -> None:
+        if isinstance(value, str):
+            for raw in value.encode(errors="replace").decode().split("\n"):
+                for line in lines.parse(number, raw):
+                    self.crashes.feed(line)
+            self.crashes.close()
+        elif isinstance(value, dict) and depth < _MAX_QUOTE_DEPTH:
+            # Other keys hold the patterns that LAVA looks for.
+            for key in ("extra", "fail", "message"):
+                self._read_quotes(number, value.get(key), depth + 1)
+        elif isinstance(value, list) and depth < _MAX_QUOTE_DEPTH:
+            for item in value[:_MAX_QUOTES]:
+                self._read_quotes(number, item, depth + 1)
 
     def _case(self, number: int, name: str, result: str, measurement: object, side: int) -> None:
         key = name[:MAX_NAME], _OUTCOMES.get(result.lower(), Outcome.ERROR)

@@ -4,25 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from faultfarm.console.framing import MARK, ends_like_record, parse_record
+from faultfarm.console.prefixes import prefix_at
+
 MAX_LINE_BYTES = 1 << 20
 
 _NOISE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[c78]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
-_PREFIX = re.compile(
-    r"""
-    (?: \[?\d{4}-\d\d-\d\d[T ][\d:.,]{8,20}(?:Z|[+-]\d\d:?\d\d)?\]?\ ?  # ISO 8601
-      | \[\d\d:\d\d:[\d.]{2,12}\]\ ?                                   # kunit.py
-      | \w{3}\ [ \d]\d\ [\d:.]{8,15}\ (?=\S{1,64}\ kernel:)            # syslog
-      | (?:kern|user)\ *:\w+\ *:\ ?                                    # dmesg -x
-    )?
-    (?: \S{1,64}\ kernel:\ ? )?
-    (?P<level> <\d{1,3}> | \d{1,4},\d{1,12},\d{1,16},[^;\ ]{1,64}; )?  # or /dev/kmsg's own
-    (?: (?: \[\ *(?P<time>\d{1,9}\.\d{1,9})\] | \[\w{3}\ \w{3}\ [ \d]\d\ [\d:]{8}\ \d{4}\] )
-        (?: \[\ *[TC]\d+\] )?\ ? (?: \S{1,64}\ kernel:\ )?
-    )?
-    """,
-    re.VERBOSE,
-)
-_INTRUDING_PRINTK = re.compile(r"(?:<\d>)?\[ {0,8}\d{1,9}\.\d{6}\]")
+_CALLER = r"(?=[ TC\d]{6}\]) {0,4}[TC]\d{1,5}\]"
+_INTRUDING_PRINTK = re.compile(rf"\[(?: {{0,8}}\d{{1,9}}\.\d{{6}}\](?:\[{_CALLER})?|{_CALLER})")
+_LEVEL_AT_END = re.compile(r"<\d{1,3}>$")
+_QUOTING = re.compile(r"(?:[ \t]{0,64}#(?:[ \t]|$)){1,32}")
 
 
 class Line(NamedTuple):
@@ -31,6 +22,8 @@ class Line(NamedTuple):
     time: float | None = None
     is_printk: bool = False
     is_cut: bool = False  # a printk broke in; the rest is the next line that is not one
+    level: int | None = None  # of a kernel message, where the prefix gives it
+    prefix: str = ""  # what was taken off the text
 
 
 class LineTooLongError(ValueError):
@@ -63,19 +56,58 @@ class Splitter:
 
 def parse(number: int, raw: str) -> Iterator[Line]:
     """One line, or several where printks have broken into it."""
-    raw = raw.rstrip("\r")
-    if not raw.isprintable():
-        raw = _NOISE.sub("", raw).replace("\xa0", " ")  # as copied from a web page
-    start = 0
+    raw, start = _without_noise(raw), 0
+    record_start, record_end = _record_in(raw)
     while True:
-        prefix = _PREFIX.match(raw, start)
-        assert prefix
-        time = float(prefix["time"]) if prefix["time"] else None
-        is_printk = time is not None or bool(prefix["level"])
-        intruder = _INTRUDING_PRINTK.search(raw, prefix.end())
+        end, time, is_printk, level = prefix_at(raw, start)
+        intruder = _INTRUDING_PRINTK.search(raw, end)
+        if intruder and record_start <= intruder.start() < record_end:
+            intruder = _INTRUDING_PRINTK.search(raw, record_end)
         if not intruder:
-            yield Line(number, raw[prefix.end() :], time, is_printk)
+            yield Line(number, raw[end:], time, is_printk, False, level, raw[start:end])
             return
-        start = intruder.start()
-        if start > prefix.end():
-            yield Line(number, raw[prefix.end() : start], time, is_printk, is_cut=True)
+        cut = intruder.start()
+        if priority := _LEVEL_AT_END.search(raw, max(end, cut - 5), cut):
+            cut = priority.start()
+        if cut > end:
+            yield Line(number, raw[end:cut], time, is_printk, True, level, raw[start:end])
+        start = cut
+
+
+def whole(number: int, raw: str) -> Line:
+    """A line that no printk can have broken into."""
+    raw = _without_noise(raw)
+    return Line(number, raw[prefix_at(raw).end :])
+
+
+def unquoted(line: Line) -> Line:
+    """Selftests quote dmesg behind "# ", with whatever prefixes dmesg gave it."""
+    quoting = _QUOTING.match(line.text)
+    if not quoting:
+        return line
+    inner = prefix_at(line.text, quoting.end())
+    level = line.level if inner.level is None else inner.level
+    return line._replace(text=line.text[inner.end :], time=inner.time or line.time, level=level)
+
+
+def _without_noise(raw: str) -> str:
+    raw = raw.rstrip("\r")
+    if raw.isprintable():
+        return raw
+    return _NOISE.sub("", raw).replace("\xa0", " ")  # as copied from a web page
+
+
+def _record_in(raw: str) -> tuple[int, int]:
+    """The stretch that belongs to a record. A timestamp there is a case's output."""
+    start = raw.find(MARK)
+    if ends_like_record(raw):
+        # The end of a record may be lost, with a whole record right after the loss.
+        later = raw.rfind(MARK)
+        if later > start and not parse_record(raw) and parse_record(raw[later:]):
+            start = later
+        return max(start, 0), len(raw)
+    if start < 0:
+        return 0, 0
+    # A printk has broken in, and runs to the end of the line: its timestamp is the last one.
+    stamps = [stamp.start() for stamp in _INTRUDING_PRINTK.finditer(raw, start)]
+    return start, stamps[-1] if stamps else len(raw)

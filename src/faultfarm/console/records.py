@@ -1,52 +1,47 @@
-"""The guest runner's records: `@ff NUMBER KIND TEXT #CRC32`. A damaged one is no record."""
+"""The guest runner's records, picked out of a console."""
 
-import re
-import zlib
-from typing import NamedTuple
-
+from faultfarm.console.framing import (
+    MARK,
+    MAX_LENGTH,
+    Record,
+    ends_like_record,
+    parse_record,
+    unescape,
+)
 from faultfarm.console.lines import Line
 
-MARK = "@ff "
-MAX_LENGTH = 1024
+__all__ = ["MARK", "MAX_LENGTH", "Record", "RecordReader", "is_damaged", "parse_record", "unescape"]
 
-_RECORD = re.compile(r"@ff ((\d{1,12}) (\w+) ?(.*)) #([0-9a-f]{8})\s*")
-_ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
+_MAX_READINGS = 8
 
 
-class Record(NamedTuple):
-    number: int
-    kind: str
-    text: str
-
-
-def parse_record(text: str) -> Record | None:
-    start = text.find(MARK)
-    match = (
-        _RECORD.fullmatch(text, start) if start >= 0 and len(text) - start < MAX_LENGTH else None
-    )
-    if not match or zlib.crc32(match[1].encode()) != int(match[5], 16):
-        return None
-    return Record(int(match[2]), match[3], match[4])
-
-
-def unescape(text: str) -> str:
-    raw = _ESCAPE.sub(lambda match: bytes([int(match[1], 16)]), text.encode())
-    return raw.decode(errors="replace")
+def is_damaged(line: Line) -> bool:
+    """Whether a line that is no record is a piece of one, and so not the kernel's."""
+    return line.text.startswith(MARK) or (not line.is_printk and ends_like_record(line.text))
 
 
 class RecordReader:
     """Puts a record that was cut in two back together; the checksum says if that was right."""
 
     def __init__(self) -> None:
-        self._head = ""
+        # Several readings, because what looks like a prefix may be the record's own text
+        self._heads: list[str] = []
 
     def feed(self, line: Line) -> Record | None:
         record = parse_record(line.text)
-        if not record and self._head and not line.is_printk:
-            self._head = (self._head + line.text)[:MAX_LENGTH]
-            record = parse_record(self._head)
+        if not record and self._heads:
+            record = self._join(line)
         if record:
-            self._head = ""
+            self._heads = []
         elif line.is_cut and line.text.startswith(MARK[: len(line.text)]):
-            self._head = line.text
+            self._heads = [line.text]
         return record
+
+    def _join(self, line: Line) -> Record | None:
+        rests = (line.text, line.prefix + line.text)
+        heads = joined = [(head + rest)[:MAX_LENGTH] for head in self._heads for rest in rests]
+        if line.is_printk and not line.is_cut:
+            level = line.prefix[: line.prefix.find(">") + 1]
+            heads = self._heads + [head + level for head in self._heads]
+        self._heads = list(dict.fromkeys(heads))[:_MAX_READINGS]
+        return next(filter(None, map(parse_record, joined)), None)

@@ -1,80 +1,35 @@
 """Pick the kernel's crash reports out of a console."""
 
 import re
+from collections import deque
 from dataclasses import dataclass, field
 
-from faultfarm.console.lines import Line
+from faultfarm.console import preamble
+from faultfarm.console.headlines import (
+    CUT_HERE,
+    END_TRACE,
+    LONGEST_WORD,
+    MAX_COLUMNS,
+    MAY_MATTER,
+    Headline,
+    recognise,
+)
+from faultfarm.console.lines import Line, unquoted
+from faultfarm.console.prefixes import prefix_at
+from faultfarm.console.unknown_errors import ERROR_LEVEL, ErrorMessages, first_line, shape
 
 MAX_REPORT_LINES = 400
 MAX_REPORTS = 200
 
-_NEWER_WARNING = r"WARNING: .{1,500} at \S+(?: \[[^\]]+\])?, CPU#\d+"  # from Linux 6.19
-
-# (kind, title, first line). The first match wins; \1 and \2 in a title come from the line.
-# A bare "WARNING:" is not here, because firmware and user space print it too.
-_SIGNATURES = [
-    ("kasan", r"KASAN: \1", r"BUG: KASAN: ([\w -]+?)(?: in | on |$)"),
-    ("sanitizer", r"\1: \2", r"(?:BUG: )?(KCSAN|KFENCE|KMSAN|UBSAN): ([\w -]+?)(?: in |$)"),
-    ("stall", "CPU stall", r"(?:watchdog: )?BUG: soft lockup|.*[wW]atchdog.* [hH]ard LOCKUP"),
-    ("stall", "CPU stall", r"(?:rcu: )?INFO: rcu_\w+ (?:self-)?detected (?:expedited )?stall"),
-    ("hung-task", "hung task", r"INFO: task .* blocked (?:in I/O wait )?for more than \d+ seconds"),
-    (
-        "oops",
-        "NULL pointer dereference",
-        r"(?:BUG: |Unable to handle )(?:unable to handle )?[kK]ernel NULL pointer dereference",
-    ),
-    (
-        "oops",
-        "bad kernel access",
-        r"(?:BUG: )?[uU]nable to handle (?:kernel|page fault)|BUG: Kernel .* access"
-        r"|(?:Oops: )?general protection fault",
-    ),
-    ("bug", "kernel BUG", r"[kK]ernel BUG at "),
-    (
-        "oops",
-        "oops",
-        r"Oops(?::| -) |Internal error: |(?:invalid opcode|divide error|stack segment): \w{4} \["
-        r"|PANIC: (?:double fault|early exception)|Insufficient stack space",
-    ),
-    ("warning", "WARNING", rf"WARNING: (?:CPU: \d+ PID: \d+ )?at \S|{_NEWER_WARNING}"),
-    (
-        "lockdep",
-        r"lockdep: \1",
-        r"(?:WARNING|\[ INFO|\[ BUG|INFO): (possible (?:circular|recursive|irq) lock[\w ]+?"
-        r"|inconsistent lock state|suspicious RCU usage|bad unlock balance|bad contention"
-        r"|held lock freed|lock held when returning to user space|Nested lock was not taken"
-        r"|\S+-safe -> \S+-unsafe lock order|Invalid wait context"
-        r"|trying to register non-static key)(?: detected|[!.]| \]|\s*$)",
-    ),
-    ("lockdep", "lockdep: locks held at exit", r"WARNING: \S+ still has locks held"),
-    ("bug", "sleeping in atomic context", r"BUG: sleeping function called"),
-    ("bug", "scheduling while atomic", r"BUG: scheduling while atomic"),
-    ("corruption", r"\1", r"BUG: (Bad page (?:state|map|cache))"),
-    ("corruption", "corrupt page table", r"\S+:\d+: bad (?:pte|pmd|pud|p4d|pgd)\b"),
-    ("corruption", "corrupt page table", r"\S+: Corrupted page table at"),
-    ("corruption", r"slab: \1", r"BUG \S+ \((?:Not tainted|Tainted:[^)]*)\): (.*)"),
-    ("corruption", "free page written to", r"pagealloc: (?:memory corruption|single bit error)"),
-    ("accounting", r"bad RSS counter \1", r"BUG: Bad rss-counter state(?:.* type:(\w+))?"),
-    ("accounting", "page tables leaked", r"BUG: non-zero pgtables_bytes"),
-    ("accounting", "bad swap entry", r"\w+: (?:Bad|Unused) swap (?:file|offset) entry"),
-    ("bug", r"BUG: \1", r"BUG: (.*)"),
-    ("panic", r"panic: \1", r"Kernel panic - not syncing: (.*)"),
-]
-_PATTERNS = [(kind, title, re.compile(pattern)) for kind, title, pattern in _SIGNATURES]
-_MAY_START = re.compile(
-    r"BUG|WARNING|INFO: |Oops|[pP]anic|PANIC|UBSAN|LOCKUP|nable to handle|Internal error"
-    r"|protection fault|: \w{4} \[#|Insufficient stack|: bad p|Corrupted page| swap \w+ entry"
-    r"|pagealloc: |\[ cut here \]"
-)
-# Without timestamps, a report may begin on a line that a prompt or a progress bar has started.
-_UNMISTAKABLE = re.compile(
-    r"Kernel panic - not syncing: |WARNING: CPU: \d+ PID: |[kK]ernel BUG at \S+:\d|Oops: \w+ \[#"
-    r"|BUG: (?:KASAN: |Bad page |Bad rss|kernel NULL|unable to handle)|Unable to handle kernel "
-    rf"|{_NEWER_WARNING}"
-)
 _END = re.compile(r"---\[ end (?:trace|Kernel panic)")
 _KASAN_END = "=" * 60
 _REPORT_GAP_SECONDS = 2
+_MAX_INLINED = 16
+
+_FATAL_KINDS = ("oops", "bug", "corruption")
+_PANIC_ECHOES = ("Fatal exception", "panic_on_warn", "softlockup", "hung_task", "Hard LOCKUP")
+_OOPS_ECHOES = ("exited with ", "recursive fault", "corrupt kernel stack")
+_PAST_ITS_HEADLINES = re.compile(r"Call [tT]race:| \[#\d+\]")
 
 
 @dataclass
@@ -83,43 +38,69 @@ class Report:
     headline: str  # the title, before the guilty function is added
     first: int
     last: int
-    lines: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)  # from the headline on
     cpu_stacks: list[list[int]] = field(default_factory=list)  # read from outside
+    preamble: list[str] = field(default_factory=list)
+    has_culprit: bool = True
 
 
 class ReportReader:
     def __init__(self) -> None:
         self.reports: list[Report] = []
-        self.cut_line: int | None = None  # a "cut here" that no headline has followed
+        self.cut_line: int | None = None  # a report's marker, whose headline has not come
         self._open: Report | None = None
+        self._echoes: list[Report] = []  # what follows from a report, after its end
+        self._errors = ErrorMessages()
+        self._recent: deque[Line] = deque(maxlen=preamble.MAX_LINES)
+        self._head: Line | None = None  # may be the first half of a headline
+        self._head_may_matter = False
+        self._quoted_level: int | None = None
         self._last_time: float | None = None
+
+    @property
+    def unknown_errors(self) -> list[str]:
+        """Messages at error level or worse that are no part of a report, each once."""
+        reports = self.reports + self._echoes if self._errors else []
+        return self._errors.other_than({shape(s) for r in reports for s in r.preamble + r.lines})
 
     def feed(self, line: Line) -> Report | None:
         """The report that this line starts, if it starts one."""
-        if (
-            self._open
-            and line.time
-            and line.time - (self._last_time or line.time) > _REPORT_GAP_SECONDS
-        ):
-            self.close()
-        started = None
-        if _MAY_START.search(line.text) and not (self._open and _END.search(line.text)):
-            if found := _recognise(line.text.strip()[:500]):
-                started = None if self._is_aftermath(*found) else self.start(*found, line.number)
-                self.cut_line = None
-            elif "--[ cut here ]--" in line.text:
-                self.cut_line = line.number
+        if "#" in line.text:
+            line = unquoted(line)
+            if line.is_cut and not line.text:  # the message follows, behind its timestamp
+                self._quoted_level = line.level
+                return None
+        if self._quoted_level is not None:
+            line, self._quoted_level = line._replace(level=self._quoted_level), None
+        if line.time:
+            if line.time - (self._last_time or line.time) > _REPORT_GAP_SECONDS:
+                self.close()
+            self._last_time = line.time
+        if line.level is not None and line.level <= ERROR_LEVEL and not self._open:
+            self._errors.add(line.text)
+        line, found = self._headline_in(line)
+        started = self._begin(found, line) if found else None
+        if len(line.text) > MAX_COLUMNS:
+            line = line._replace(text=line.text[:MAX_COLUMNS])
+        if not found:
+            self._recent.append(line)
         if report := self._open:
-            report.lines.append(line.text[:500])
-            report.last, self._last_time = line.number, line.time
+            report.lines.append(line.text)
+            report.last = line.number
             is_over = _END.search(line.text) or (report.kind == "kasan" and _KASAN_END in line.text)
             if is_over or len(report.lines) >= MAX_REPORT_LINES:
                 self.close()
         return started
 
+    def feed_error(self, number: int, message: str) -> Report | None:
+        """A second copy of a message at error level. The console may have lost the first."""
+        self._errors.add(message)
+        text = first_line(message)
+        return self.feed(Line(number, text)) if not self.reports and recognise(text) else None
+
     def start(self, kind: str, headline: str, number: int) -> Report | None:
+        self.close()
         if len(self.reports) >= MAX_REPORTS:
-            self.close()
             return None
         self._open, self._last_time = Report(kind, headline, number, number), None
         self.reports.append(self._open)
@@ -127,24 +108,80 @@ class ReportReader:
 
     def close(self) -> None:
         self._open = None
+        self._recent.clear()
 
-    def _is_aftermath(self, kind: str, headline: str) -> bool:
+    def _headline_in(self, line: Line) -> tuple[Line, Headline | None]:
+        """In the line alone, or else in the line joined to the one whose rest it may be."""
+        may_matter = bool(MAY_MATTER.search(line.text))
+        found = self._recognise(line) if may_matter else None
+        head = self._head
+        if head and not found and not line.is_printk:
+            seam = head.text[-LONGEST_WORD:] + line.text[:LONGEST_WORD]
+            if may_matter or self._head_may_matter or head.is_cut or MAY_MATTER.search(seam):
+                # Jenkins may put a second space after its time stamp.
+                joined = _joined(head, line, line.text)
+                for whole in dict.fromkeys(
+                    [joined, _joined(head, line, line.text.removeprefix(" "))]
+                ):
+                    if not _END.search(head.text) and (found := self._recognise(whole, head)):
+                        self._head = None
+                        return whole, found
+                if head.is_cut and line.is_cut:
+                    self._head = joined
+                    return line, None
+        if found:
+            self._head = None
+        elif line.text and not (head and head.is_cut and line.is_printk and not line.is_cut):
+            self._head, self._head_may_matter = line, may_matter
+        return line, found
+
+    def _recognise(self, line: Line, head: Line | None = None) -> Headline | None:
+        if self._open and _END.search(line.text):
+            return None
+        found = recognise(line.text)
+        is_marker = CUT_HERE in line.text or (END_TRACE in line.text and not self.reports)
+        if is_marker and not found and not (head and CUT_HERE in head.text):
+            self.cut_line = line.number
+        return found
+
+    def _begin(self, found: Headline, line: Line) -> Report | None:
+        self.cut_line = None
+        if self._is_aftermath(found):
+            if not self._open and len(self._echoes) < MAX_REPORTS:
+                self._open = Report("echo", found.title, line.number, line.number)
+                self._echoes.append(self._open)
+            return None
+        earlier, before = self._open, []
+        if found.kind in ("warning", "bug", "oops"):
+            before = preamble.preamble_in(list(self._recent))
+        if earlier and before:  # a report with no end marker has taken them for its own
+            del earlier.lines[max(1, len(earlier.lines) - len(before)) :]
+            earlier.last = max(earlier.first, before[0].number - 1)
+        if report := self.start(found.kind, found.title, (before or [line])[0].number):
+            report.preamble, report.has_culprit = [b.text for b in before], found.has_culprit
+            self._last_time = line.time
+        return report
+
+    def _is_aftermath(self, found: Headline) -> bool:
         """One bug prints several headlines: "BUG: ...", "Oops: ...", "Kernel panic ..."."""
-        if kind == "panic":
-            echoes = ("Fatal exception", "panic_on_warn", "softlockup", "hung_task")
-            return bool(self.reports) and any(echo in headline for echo in echoes)
-        return headline == "oops" and bool(self._open and self._open.kind in ("oops", "bug"))
+        if found.kind == "panic":
+            return bool(self.reports) and any(echo in found.title for echo in _PANIC_ECHOES)
+        if found.title.startswith(_OOPS_ECHOES):
+            last = self.reports[-1] if self.reports else None
+            return bool(last and last.kind in _FATAL_KINDS and last.has_culprit)
+        if not (report := self._open):
+            return False
+        if found.title == "oops":
+            is_early = not any(map(_PAST_ITS_HEADLINES.search, report.lines))
+            return report.kind in _FATAL_KINDS and is_early
+        if found.title != report.headline:
+            return False
+        if found.kind == "leak":  # a count, and then the objects
+            return not any("unreferenced object" in line for line in report.lines)
+        # syzbot repeats a headline for each inlined function.
+        return len(report.lines) < _MAX_INLINED and "".join(report.lines[-1:]).endswith("[inline]")
 
 
-def _recognise(text: str) -> tuple[str, str] | None:
-    for kind, title, pattern in _PATTERNS:
-        if match := pattern.match(text):
-            return kind, _steady(match.expand(title))
-    later = _UNMISTAKABLE.search(text, 1)
-    return _recognise(text[later.start() :]) if later else None
-
-
-def _steady(title: str) -> str:
-    """Addresses, pids and counts change from boot to boot."""
-    title = re.sub(r"\b(?:0x[0-9a-f]+|[0-9a-f]{8,})\b", "ADDR", title)
-    return re.sub(r"\b\d+\b", "N", title).strip(" !.")[:120]
+def _joined(head: Line, line: Line, rest: str) -> Line:
+    text = head.text[-MAX_COLUMNS:] + rest
+    return line._replace(text=text[prefix_at(text).end :])

@@ -18,6 +18,8 @@ class Spot(NamedTuple):
     offset: int
     size: int
     is_return: bool  # then the call is the instruction before
+    location: str | None = None  # in a trace that somebody has decoded
+    inlined: bool = False
 
 
 def plain_name(function: str) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from faultfarm.console.complaints import Complaints, stray_failure
 from faultfarm.console.lines import Line
-from faultfarm.console.tapline import Statement, outcome_of, statement
+from faultfarm.console.tapline import MAY_MATTER, Statement, outcome_of, statement
 from faultfarm.console.tapmend import Mender
 from faultfarm.model import Outcome
 
@@ -54,10 +55,13 @@ class _Level:
 
 
 class TapReader:
-    def __init__(self) -> None:
+    def __init__(self, *, is_console: bool = True) -> None:
+        """A console mixes the output of many programs, and printks break into its lines."""
         self.dropped = 0
         self.has_no_plan = False
-        self._mender = Mender()
+        self.complaints = Complaints()
+        self._is_console = is_console
+        self._mender = Mender(self._is_due)
         self._root = _Level(depth=-1)
         self._levels = [self._root]
         self._kept = {True: 0, False: 0}
@@ -65,8 +69,11 @@ class TapReader:
         self._line = 0
 
     def feed(self, line: Line) -> None:
-        for mended in self._mender.feed(line):
-            self._read(mended)
+        if self._is_console:
+            for mended in self._mender.feed(line):
+                self._read(mended)
+        elif MAY_MATTER.search(line.text):
+            self._read(line)
 
     def finish(self) -> list[Test]:
         for mended in self._mender.finish():
@@ -84,6 +91,8 @@ class TapReader:
 
     def _read(self, line: Line) -> None:
         found, self._line = statement(line.text), line.number
+        if self._is_console and found.kind in (None, "running", "status", "check"):
+            self._other_failure(line, found)
         if not found.match:
             return
         if found.kind in ("version", "subtest"):
@@ -97,11 +106,30 @@ class TapReader:
         elif found.kind == "bail":
             level = self._level_at(found.depth)
             self._add(level, Test("Bail out!", Outcome.FAIL, found.rest[:MAX_NAME], self._line))
-        elif found.depth and line.text.startswith("#"):
+        elif found.depth and line.text.lstrip(" ").startswith("#"):
             self._legacy(found)
-        elif found.kind == "status" or line.text.startswith("running ./"):
+        elif found.kind == "status" or found.body.startswith("running ./"):
             self.has_no_plan |= found.kind == "running"
             self._legacy(found)
+
+    def _other_failure(self, line: Line, found: Statement) -> None:
+        if failure := stray_failure(line.text):
+            name, outcome, reason = failure
+            self._add(self._root, Test(name[:MAX_NAME], outcome, reason[:MAX_NAME], self._line))
+        elif not (found.kind == "status" and self._top(found.depth).running):
+            is_in_test = any(not level.is_complete for level in self._levels[1:])
+            self.complaints.feed(line.number, found.body, is_in_test=is_in_test)
+
+    def _is_due(self, found: Statement) -> bool:
+        level = self._top(found.depth)
+        is_open = any(level is other for other in self._levels)
+        if found.match and found.kind == "result":
+            is_next = int(found.match["number"] or level.last_number + 1) == level.last_number + 1
+            return is_open and is_next and not level.is_complete
+        if found.kind == "plan" and is_open:
+            return level.plan is None and level is self._levels[-1]
+        is_between_logs = all(level.is_complete for level in self._levels[1:])
+        return found.kind in ("version", "plan") and is_between_logs and "#" not in found.nesting
 
     def _top(self, depth: int) -> _Level:
         """The open level at this depth, or an empty stand-in."""
@@ -142,6 +170,9 @@ class TapReader:
             return  # just the word
         test = Test(*outcome_of(is_ok, found.rest[: 2 * MAX_NAME] + _tail(found.rest)), self._line)
         test.name = test.name[:MAX_NAME] or str(number)
+        complaint = self.complaints.settle(self._line, is_ok=is_ok)
+        if complaint and test.outcome.is_good and not test.reason.upper().startswith("XFAIL"):
+            test.outcome, test.reason = Outcome.FAIL, f"it says ok, but printed: {complaint}"
         level = self._adopt_children(test, found.depth)
         if level.running and _program(level.running.name) in test.name:
             level.running = None  # this line says the same as its [PASS]

@@ -21,13 +21,16 @@ _STATEMENT = re.compile(
     re.VERBOSE,
 )
 # Spares the full grammar most lines of a large log
-MAY_MATTER = re.compile(r"ok\b|1\.\.|TAP v|# Subtest|Bail out|running|\[[PFS]|- [OF]|^[\s#]*n|^k ")
+MAY_MATTER = re.compile(
+    r"ok\b|1\.\.|TAP v|# Subtest|Bail out|running|\[[PFS]|- [OF]|FAIL|TBROK|^[\s#]*n|^k "
+)
 
 
 class Statement(NamedTuple):
     depth: int  # columns of indentation and "# "
     body: str
     match: re.Match[str] | None
+    nesting: str = ""
 
     @property
     def kind(self) -> str | None:
@@ -42,7 +45,7 @@ def statement(text: str) -> Statement:
     nesting = _NESTING.match(text)
     assert nesting
     body = text[nesting.end() :]
-    return Statement(len(nesting[0].expandtabs()), body, _STATEMENT.match(body))
+    return Statement(len(nesting[0].expandtabs()), body, _STATEMENT.match(body), nesting[0])
 
 
 def outcome_of(is_ok: bool, rest: str) -> tuple[str, Outcome, str]:

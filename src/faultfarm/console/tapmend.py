@@ -1,10 +1,10 @@
 """Put TAP lines back together after a printk has landed in the middle of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from faultfarm.console.lines import Line
-from faultfarm.console.tapline import MAY_MATTER, statement
+from faultfarm.console.tapline import MAY_MATTER, Statement, statement
 
 _NOT_OK = "not ok "
 _PARENT_RESULT = re.compile(r"(?:not )?ok \d+ selftests: ")
@@ -12,13 +12,15 @@ _MAX_HEAD = 4096
 
 
 class Mender:
-    def __init__(self) -> None:
+    def __init__(self, is_due: Callable[[Statement], bool] = lambda _: False) -> None:
+        """`is_due` says whether a statement is the one that the log owes next."""
+        self._is_due = is_due
         self._head: Line | None = None  # a line that a timestamp cut short
         self._suspect = ""  # a line that may be the start of "not ok" and an unmarked printk
 
     def feed(self, line: Line) -> Iterator[Line]:
         head = self._head
-        if head and not line.is_printk and _continues(head.text, line.text):
+        if head and not line.is_printk and _continues(head.text, line.text, self._is_due):
             line, self._head = line._replace(text=head.text + line.text), None
         elif head and (not line.is_printk or statement(line.text).kind):
             yield from self.finish()
@@ -49,10 +51,12 @@ class Mender:
         return line
 
 
-def _continues(head: str, text: str) -> bool:
+def _continues(head: str, text: str, is_due: Callable[[Statement], bool]) -> bool:
     body = statement(head).body
     if not body:  # "# [ 1.234567] ..." is more often a test quoting dmesg
-        return not (text.startswith("#") or _PARENT_RESULT.match(text))
+        if text.startswith("#") or _PARENT_RESULT.match(text):
+            return False
+        return is_due(statement(head + text)) or not is_due(statement(text))
     if _NOT_OK.startswith(body):
         return True
     stands_alone = statement(text).kind or re.match(r"# (?!SKIP|XFAIL|TIMEOUT|TODO)", text)

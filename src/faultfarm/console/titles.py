@@ -9,15 +9,37 @@ from faultfarm.console.stacks import CALL_TRACE
 from faultfarm.console.symbols import plain_name
 from faultfarm.model import Stack
 
-# Code that reports or detects a bug, or is only its bystander
-_INNOCENT = re.compile(
-    r"_*(?:dump_|show_|print_|warn|report_|panic|die\b|bug_handler|kasan_|asan_|ubsan_|check_"
-    r"|lock_(?:acquire|release|contended|is_held)|lockdep_|validate_chain|mark_(?:lock|usage)"
-    r"|register_lock_class|might_|schedule|switch_to|io_schedule|preempt_|raw_(?:spin|read|write)_"
-    r"|do_raw_|mutex_(?:lock|unlock)|rwsem_|down_|up_(?:read|write)|wait_for_|list_\w+_valid"
-    r"|bad_page|free_\w+_is_bad|free_(?:unref|tail|pages)|(?:pi_)?mem(?:cpy|set|move)"
-    r"|page_table_check|kfree|kmem_cache_free|slab_|object_err)"
-)
+# Both tables match the start of a name, after its underscores.
+# Code that reports or detects a bug
+_REPORTERS = [
+    r"dump_(?:stack|backtrace|page$|vma$|mm$)|show_(?:stack|regs|trace)|unwind_backtrace|walk_stack",
+    r"print_(?!vma_addr)|warn|report_|v?panic|die$|bug_handler|handle_bug|(?:asm_)?exc_invalid_op",
+    r"k?asan_|ubsan_|kfence_|kcsan_|tsan_|k?msan_|kmemleak_|create_object|stack_chk_fail",
+    r"lock_(?:acquire|release|contended|is_held)|lockdep_|validate_chain|mark_(?:lock|usage|held)",
+    r"register_lock_class|assign_lock_key|look_up_lock_class|valid_state|might_|cant_(?:sleep|migr)",
+    r"check_(?:noncircular|prevs?_add|irq_usage|usage|deadlock|wait_context|flags$|chain_key)",
+    r"check_(?:preemption_disabled|panic_on_warn|(?:memory_)?region|canary|access$|poison_mem)",
+    r"check_(?:(?:heap_|stack_)?object|bytes_and_report|slab|pad_bytes|new_p|free_page|element)",
+    r"check_(?:unmap$|sync$|no_collision|for_stack|copy_size)|this_cpu_preempt_check",
+    r"spin_(?:bug|dump)|rwlock_bug|debug_(?:spin_|print_object|object_|check_no_|smp_processor_id)",
+    r"bad_page|free_\w+_is_bad|page_table_check|object_err|list_\w+_valid|refcount_warn",
+    r"usercopy_(?:abort|warn)|fortify_(?:panic|report)|(?:alloc|free)_debug_processing",
+]
+# Code that everybody calls, and that goes wrong because of what its caller gave it
+_HELPERS = [
+    r"schedule|switch_to|io_schedule|preempt_|wait_for_|cond_resched|local_bh_",
+    r"raw_(?:spin|read|write)_|do_raw_|rt_spin_|(?:rt_)?mutex_(?:lock|unlock)|rwsem_|down_|down$",
+    r"up_(?:read|write)|refcount_|list_(?:add|del)(?:_entry|_init)?$",
+    r"(?:pi_)?mem(?:cpy|set|move|cmp|chr|dup)|(?:pi_)?strn?(?:len|cmp|[sl]?cpy|chr)",
+    r"(?:arch_)?copy_(?:to|from)_user$|rep_(?:movs|stos)_",
+    r"(?:do_)?kv?[mz]alloc|krealloc|kmemdup|kstrdup|v[mz]alloc(?:_node|_noprof|_user|$)",
+    r"kmem_cache_(?:alloc|free)|slab_|kv?free|vfree|free_to_partial_list",
+    r"alloc_(?:frozen_)?pages(?:_mpol|_node|_current|_nodemask)?(?:_noprof)?$|get_free_pages",
+    r"(?:vma_alloc_folio|folio_alloc(?:_mpol)?)(?:_noprof)?$|free_(?:unref|tail|pages|frozen)",
+]
+_REPORTER = re.compile(f"_*(?:{'|'.join(_REPORTERS)})")
+_INNOCENT = re.compile(f"_*(?:{'|'.join(_REPORTERS + _HELPERS)})")
+_NAMED = re.compile(r"\b([A-Za-z_][\w.]*)\+0x|(?:SAN: .* in|:\d+) ([A-Za-z_][\w.]*) [(/]")
 _SYSTEM_CALL = re.compile(r"(?:__(?:x64|arm64|se|do)_|k)?sys_(\w+)")
 _PAGE_FAULT = re.compile(r"_*(?:handle_mm_fault|do_page_fault|do_user_addr_fault|exc_page_fault)")
 _ENTRY = re.compile(
@@ -32,21 +54,16 @@ _WAITING = re.compile(
 
 
 def title_of(report: Report, stacks: Sequence[Stack]) -> str:
-    if report.kind in ("panic", "accounting"):
+    if report.kind in ("panic", "accounting") or not report.has_culprit:
         return report.headline  # found far from its cause, or named by its message
     if report.kind in ("stall", "hang", "timeout"):
         where = _stuck_in(stacks)
     else:
-        where = _named_in(report.lines[0]) or _guilty(stacks)
+        where = _guilty(report.lines[0], stacks)
         # Which of a system call's wrappers holds its body depends on the compiler.
         if call := _SYSTEM_CALL.fullmatch(where or ""):
             where = f"{call[1]}()"
     return f"{report.headline} in {where}" if where else report.headline
-
-
-def _named_in(headline: str) -> str | None:
-    match = re.search(r"([A-Za-z_][\w.]*)\+0x", headline)
-    return plain_name(match[1]) if match and not _INNOCENT.match(match[1]) else None
 
 
 def _functions(stack: Stack) -> list[str]:
@@ -54,9 +71,13 @@ def _functions(stack: Stack) -> list[str]:
     return [frame.function for frame in stack.frames if not frame.inlined]
 
 
-def _guilty(stacks: Sequence[Stack]) -> str | None:
-    trace = next((_functions(stack) for stack in stacks if stack.label == CALL_TRACE), [])
-    return next((function for function in trace if not _INNOCENT.match(function)), None)
+def _guilty(headline: str, stacks: Sequence[Stack]) -> str | None:
+    """The innermost function that is to blame, or else a helper, which is better than none."""
+    named = _NAMED.search(headline)
+    suspects = [plain_name(named[1] or named[2])] if named else []
+    suspects += next((_functions(stack) for stack in stacks if stack.label == CALL_TRACE), [])
+    guilty = (name for skip in (_INNOCENT, _REPORTER) for name in suspects if not skip.match(name))
+    return next(guilty, None)
 
 
 def _stuck_in(stacks: Sequence[Stack]) -> str | None:

@@ -150,6 +150,8 @@ class Session:
             reason = f"after the last case: {watcher.target_failure}"
             doubt = Result(id=BOOT, arch=self._arch, outcome=Outcome.ERROR, reason=reason)
             self.findings.keep_if_graver(doubt, self.progress)
+        notes = (f"{self._arch} kernel error: {text}" for text in watcher.transcript.unknown_errors)
+        self.findings.notes += [note for note in notes if note not in self.findings.notes]
         # What ran and whose records were lost is not run again: it may have failed.
         order = list(by_id)
         if watcher.transcript.has_gap:

@@ -37,6 +37,15 @@ def trace_text(crash: Crash) -> str:
     return "\n".join(lines)
 
 
+def crash_text(crash: Crash) -> str:
+    """Why the kernel complained, and where."""
+    return "\n".join(filter(None, [crash.details, trace_text(crash)]))
+
+
+def details_in(run: Run, result: Result) -> list[str]:
+    return [line for crash in crashes_in(run, result) for line in crash.details.splitlines()]
+
+
 def crashes_in(run: Run, result: Result) -> list[Crash]:
     return [c for c in run.crashes if (c.arch, c.case) == (result.arch, result.id)]
 

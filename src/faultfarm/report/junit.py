@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from faultfarm.harmless import harmless
 from faultfarm.model import Outcome, Run
-from faultfarm.report.common import crashes_in, trace_text
+from faultfarm.report.common import crash_text, crashes_in
 
 _TAGS = {
     Outcome.FAIL: "failure",
@@ -27,7 +27,7 @@ def junit_xml(run: Run) -> str:
             if tag := _TAGS.get(result.outcome):
                 why = ElementTree.SubElement(case, tag, type=result.outcome.value)
                 why.set("message", harmless(result.reason))
-                traces = [trace_text(crash) or crash.report for crash in crashes_in(run, result)]
+                traces = [crash_text(c) if c.stacks else c.report for c in crashes_in(run, result)]
                 why.text = harmless("\n\n".join(traces))
     if run.verdict == "error" and root.find(".//error") is None:
         suite = ElementTree.SubElement(root, "testsuite", name="faultfarm")

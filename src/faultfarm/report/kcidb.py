@@ -12,6 +12,7 @@ from faultfarm.archive import file_in
 from faultfarm.harmless import harmless
 from faultfarm.model import BUILD, Outcome, Result, Run
 from faultfarm.report.common import crashes_in, describe_source
+from faultfarm.report.kcidb_paths import unique_paths
 
 Json = dict[str, Any]
 
@@ -88,15 +89,15 @@ def _build(run: Run, arch: str) -> Json:
 
 def _tests(run: Run, arch: str) -> Iterator[Json]:
     machine = next((f"{b.machine}, {b.timing}" for b in run.boots if b.arch == arch), None)
-    for result in run.results_on(arch):
-        if result.id != BUILD or not run.request:
-            for test in _tests_of(run, result):
-                yield test | {"environment": machine and {"comment": machine}}
+    results = [result for result in run.results_on(arch) if result.id != BUILD or not run.request]
+    tests = [test for result in results for test in _tests_of(run, result)]
+    for test, path in zip(tests, unique_paths([test["path"] for test in tests]), strict=True):
+        yield test | {"path": path, "environment": machine and {"comment": machine}}
 
 
 def _tests_of(run: Run, result: Result) -> Iterator[Json]:
-    """The case, its subtests, and its own metrics."""
-    path, status = _path(result.id), _STATUS[result.outcome]
+    """The case, its subtests, and its own metrics, each with its own name as its path."""
+    path, status = result.id, _STATUS[result.outcome]
     reports = "\n\n".join(crash.report for crash in crashes_in(run, result))
     yield {
         "path": path,
@@ -106,17 +107,13 @@ def _tests_of(run: Run, result: Result) -> Iterator[Json]:
         "log_excerpt": reports[:_MAX_EXCERPT] or None,
     }
     for test in result.subtests:
-        yield {"path": f"{path}.{_path(test.id)}", "status": _STATUS[test.outcome]}
+        yield {"path": f"{path}/{test.id}", "status": _STATUS[test.outcome]}
     for name, info in result.metric_info.items():
         value = result.metrics.get(name, math.nan)
         if info.better and result.outcome is Outcome.PASS and math.isfinite(value):
             yield {
-                "path": f"{path}.{_path(name)}",
+                "path": f"{path}/{name}",
                 "status": "DONE",
                 "number": {"value": value, "unit": info.unit},
                 "misc": {"timing": result.timing if info.kind == "time" else None},
             }
-
-
-def _path(name: str) -> str:
-    return ".".join(re.sub(r"[^a-zA-Z0-9_-]+", "_", part) or "_" for part in name.split("/"))

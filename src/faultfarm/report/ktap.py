@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from faultfarm.harmless import harmless
 from faultfarm.model import Outcome, Result, Run, Subtest, verdict_of
+from faultfarm.report.common import details_in
 
 # Silence is never a pass, so a missing case is "not ok" too.
 _DIRECTIVES = {
@@ -18,23 +19,25 @@ def ktap_text(run: Run) -> str:
     lines = ["KTAP version 1", f"1..{len(run.arches)}"]
     for number, arch in enumerate(run.arches, start=1):
         results = run.results_on(arch)
-        lines += _nested(arch, results)
+        lines += _nested(run, arch, results)
         lines.append(_result(number, Subtest(id=arch, outcome=Outcome(verdict_of(results)))))
     return "\n".join(lines) + "\n"
 
 
-def _nested(name: str, tests: Sequence[Result | Subtest]) -> list[str]:
-    lines = ["KTAP version 1", f"# Subtest: {_inline(name)}", f"1..{len(tests)}", *_tests(tests)]
-    return [f"  {line}" for line in lines]
+def _nested(run: Run, name: str, tests: Sequence[Result | Subtest]) -> list[str]:
+    header = ["KTAP version 1", f"# Subtest: {_inline(name)}", f"1..{len(tests)}"]
+    return [f"  {line}" for line in (*header, *_tests(run, tests))]
 
 
-def _tests(tests: Sequence[Result | Subtest]) -> Iterator[str]:
+def _tests(run: Run, tests: Sequence[Result | Subtest]) -> Iterator[str]:
     for number, test in enumerate(tests, start=1):
         if isinstance(test, Result) and test.subtests:
-            yield from _nested(test.id, test.subtests)
+            yield from _nested(run, test.id, test.subtests)
         if test.outcome is Outcome.FAIL and test.reason:
             # Not at the start of the comment, where a parser would take it for a nested result
             yield f"# reason: {_inline(test.reason)}"
+        if isinstance(test, Result):
+            yield from (f"# kernel: {_inline(line)}" for line in details_in(run, test))
         yield _result(number, test)
 
 

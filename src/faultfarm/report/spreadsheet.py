@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from faultfarm.compare.model import Comparison
 from faultfarm.harmless import harmless
 from faultfarm.model import Run
+from faultfarm.report.common import details_in
 
 _OF_A_RUN = "run arch case outcome seconds reason metric value unit timing"
 _OF_A_COMPARISON = "arch variant case metric unit before after ratio low high verdict rounds timing"
@@ -20,7 +21,8 @@ def run_csv(run: Run) -> str:
 def _rows(run: Run) -> Iterator[Sequence[object]]:
     for result in run.results:
         case = [run.id, result.arch, result.id, result.outcome]
-        yield [*case, result.seconds, result.reason, None, None, None, result.timing]
+        reason = "\n".join([result.reason, *details_in(run, result)])
+        yield [*case, result.seconds, reason, None, None, None, result.timing]
         for name, value in result.metrics.items():
             info = result.metric_info.get(name)
             is_time = info.kind == "time" if info else name.endswith("_us")

@@ -19,6 +19,7 @@ from faultfarm.report.common import (
 
 MAX_TROUBLES = 20
 MAX_TRACE_LINES = 24
+MAX_CRASHES = 5  # of one case
 VERDICTS = {"pass": "PASS", "fail": "FAIL", "error": "NO VERDICT"}
 
 
@@ -45,14 +46,19 @@ def verdict_lines(run: Run) -> Iterator[str]:
 
 def trouble_lines(run: Run) -> Iterator[str]:
     shown = [result for result in troubles(run) if not is_bystander(result)]
-    traced = set()
+    traced, explained = set(), set()
     for result in shown[:MAX_TROUBLES]:
         yield f"{result.outcome.upper()} {result.arch} {result.id}"
         yield textwrap.indent(result.reason, "    ")
         if result.replay:
             yield f"    to replay: faultfarm rerun {run.id} --arch {result.arch} -k {result.id}"
-        for crash in crashes_in(run, result)[:1]:
-            if crash.title not in traced:
+        for place, crash in enumerate(crashes_in(run, result)[:MAX_CRASHES]):
+            if place:
+                yield f"    then: {crash.title}"
+            if (crash.title, crash.details) not in explained:
+                explained.add((crash.title, crash.details))
+                yield from (f"      {line}" for line in crash.details.splitlines())
+            if not place and crash.title not in traced:
                 traced.add(crash.title)
                 lines = trace_text(crash).splitlines()
                 lines[MAX_TRACE_LINES:] = ["  ..."] * (len(lines) > MAX_TRACE_LINES)

@@ -114,6 +114,11 @@ def _from_repository(repository: Path, rev: str) -> Origin:
     return replace(origin, tree=with_submodules(repository, tree))
 
 
+def committed_tree(checkout: Path, commit: str) -> str:
+    """What the uncommitted edits of a working tree are held against."""
+    return _from_repository(checkout, commit).tree
+
+
 def _self_contained(origin: Origin, source: str) -> Origin:
     require_self_contained(origin.tree, f"{without_password(source)} at {origin.commit!s:.12}")
     return origin

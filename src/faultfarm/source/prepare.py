@@ -12,6 +12,7 @@ from faultfarm.source.origin import (
     NoSuchRevisionError,
     Origin,
     commits_of,
+    committed_tree,
     fetch,
     has_history,
     is_local,
@@ -57,7 +58,7 @@ def changed_by_patches(source: Source) -> list[str]:
 def _changed(request: KernelRequest, source: Source, since: str | None) -> list[str]:
     names, origin, folder = changed_by_patches(source), source.origin, Path(request.source)
     if origin.commit and origin.uncommitted:
-        names += change.between_trees(fetch(request.source, origin.commit).tree, origin.tree)
+        names += change.between_trees(committed_tree(folder, origin.commit), origin.tree)
     if origin.commit and since:
         repository, (base,) = commits_of(request.source, [since])
         names += change.since_fork(repository, origin.commit, [base])

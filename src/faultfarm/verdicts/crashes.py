@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from faultfarm.console.preamble import details_of
 from faultfarm.console.reports import Report
 from faultfarm.console.stacks import stacks_of
 from faultfarm.console.symbols import Symbols
@@ -24,7 +25,8 @@ def crashes_of(
             kind=report.kind,
             arch=arch,
             case=case,
-            report="\n".join(report.lines),
+            report="\n".join(report.preamble + report.lines),
+            details=details_of(report.preamble, report.lines),
             stacks=stacks,
             log=LogSpan(file=log, first=report.first, last=report.last),
         )

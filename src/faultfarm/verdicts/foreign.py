@@ -5,9 +5,10 @@ import re
 from faultfarm.arch import ARCHES
 from faultfarm.console import lines
 from faultfarm.console.lava import LavaReader
-from faultfarm.console.records import MARK, RecordReader
+from faultfarm.console.records import MARK, RecordReader, is_damaged, unescape
 from faultfarm.console.reports import ReportReader
 from faultfarm.console.tap import MAX_RESULTS, TapReader, Test, flatten
+from faultfarm.console.unknown_errors import MAX_SHOWN
 from faultfarm.model import LogSpan, Outcome, Result, Run
 from faultfarm.verdicts.crashes import crashes_of
 from faultfarm.verdicts.runner_log import RunnerLog
@@ -31,18 +32,22 @@ class ForeignLog:
                     self._arch = sign.lastgroup
                 if record := self._records.feed(line):
                     self._runner.feed(number, record)
+                    if record.kind == "kernel":
+                        self._reports.feed_error(number, unescape(record.text))
                 elif not line.text.startswith(MARK):
-                    self._reports.feed(line)
-                    self._lava.feed(number, line.text)
+                    if not (self._runner.has_records and is_damaged(line)):
+                        self._reports.feed(line)
+                    self._lava.feed(number, line.text, is_printk=line.is_printk)
                     self._tap.feed(line)
 
     def add_to(self, run: Run, label: str, prefix: str) -> None:
         arch, last = self._arch or UNKNOWN_ARCH, self._last_line
-        crashes = crashes_of(self._reports.reports, arch, f"{prefix}console", self._name, None)
+        reports = self._reports.reports or self._lava.crashes.reports
+        crashes = crashes_of(reports, arch, f"{prefix}console", self._name, None)
         tests = self._tap.finish() + self._lava.finish(last) + self._runner.finish(last)
         if crashes and crashes[0].log:
             tests.append(Test("console", Outcome.FAIL, crashes[0].title, crashes[0].log.first))
-        elif cut := self._reports.cut_line:
+        elif cut := self._reports.cut_line or self._lava.crashes.cut_line:
             tests.append(Test("console", Outcome.FAIL, "a kernel report is cut off", cut))
         elif not tests:
             tests.append(Test("console", Outcome.MISSING, "no test results and no crash", 1))
@@ -63,4 +68,9 @@ class ForeignLog:
             notes.append("there is no plan, so a cut between two suites would not show")
         if self._runner.has_records:
             notes.append("a suite's expectations cannot be checked from its console alone")
+        notes += [f"outside any test: {text}" for text in self._tap.complaints.unclaimed]
+        errors = self._reports.unknown_errors
+        notes += [f"kernel error: {text}" for text in errors[:MAX_SHOWN]]
+        if len(errors) > MAX_SHOWN:
+            notes.append(f"at least {len(errors) - MAX_SHOWN} more kernel errors are in the log")
         return notes

@@ -19,7 +19,9 @@ class RunnerLog:
         self._tests: list[Test] = []
 
     def feed(self, number: int, record: Record) -> None:
-        if record.kind == "hello" and self.has_records:  # another boot
+        # `kernel` records may come before `hello`.
+        has_begun = self._transcript.hello is not None or bool(self._transcript.cases)
+        if (record.number == 0 and self.has_records) or (record.kind == "hello" and has_begun):
             self._end_boot(number)
         self.has_records = True
         self._transcript.last_line = number

@@ -8,11 +8,10 @@ from faultfarm.model import Outcome, Subtest
 
 
 def read_subtests(output: Sequence[str]) -> list[Subtest]:
-    reader = TapReader()
+    reader = TapReader(is_console=False)
     try:
         for number, raw in enumerate(output, start=1):
-            for line in lines.parse(number, raw):
-                reader.feed(line)
+            reader.feed(lines.whole(number, raw))
         tests = reader.finish()
     except TooDeepError as error:
         return [Subtest(id="TAP", outcome=Outcome.ERROR, reason=str(error))]

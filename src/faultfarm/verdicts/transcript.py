@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from faultfarm.console.lines import Line
-from faultfarm.console.records import MARK, Record, RecordReader, unescape
+from faultfarm.console.records import Record, RecordReader, is_damaged, unescape
 from faultfarm.console.reports import Report, ReportReader
+from faultfarm.console.unknown_errors import MAX_SHOWN
 
 
 @dataclass
@@ -42,6 +43,11 @@ class Transcript:
         """A case has crashed the kernel. Whatever runs after it proves nothing."""
         return bool(self.cases and self.cases[-1].reports)
 
+    @property
+    def unknown_errors(self) -> list[str]:
+        """The first kernel messages at error level or worse that are no part of a report."""
+        return self._reports.unknown_errors[:MAX_SHOWN]
+
     def feed(self, line: Line) -> Record | Report | None:
         """The record or the report that starts on this line."""
         self.last_line, self._time = line.number, line.time or self._time
@@ -51,9 +57,11 @@ class Transcript:
             self.cases[-1].last = line.number
         if record := self._records.feed(line):
             self.read(record)
+            if record.kind == "kernel":
+                self._read_kernel_error(unescape(record.text))
             return record
-        if line.text.startswith(MARK):
-            return None  # a damaged record: a case's output, not the kernel's
+        if is_damaged(line):
+            return None  # a case's output, not the kernel's
         if report := self._reports.feed(line):
             self._blame(report)
         return report
@@ -64,6 +72,10 @@ class Transcript:
             report.lines.append(headline)
             self._blame(report)
         return report
+
+    def _read_kernel_error(self, message: str) -> None:
+        if report := self._reports.feed_error(self.last_line, message):
+            self._blame(report)
 
     def _blame(self, report: Report) -> None:
         # Between two cases it is the earlier one's deferred work that crashes.
@@ -90,6 +102,7 @@ class Transcript:
         elif record.kind == "done" or (record.kind == "begin" and self.is_spoiled):
             self.is_done = True
         elif record.kind == "begin":
+            self._reports.close()  # what an earlier case made the kernel dump is not this one's
             self.cases.append(CaseLog(record.text, self.last_line, self.last_line, self._time))
         elif record.kind == "tainted" and not self.is_spoiled:
             self.add_report("taint", "the kernel tainted itself")
