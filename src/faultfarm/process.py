@@ -4,7 +4,7 @@ import os
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -74,6 +74,9 @@ def spawn(
                 finally:
                     watchdog.stdin.close()
                     child.kill()
+                    if child.stdin:
+                        with suppress(BrokenPipeError):  # it would hide why the block ended
+                            child.stdin.close()
         finally:
             _lifelines.discard(watchdog.stdin)
 

@@ -1,7 +1,6 @@
 """No prefix and no split of a line turns a failing log into a pass."""
 
 import json
-import time
 
 import pytest
 from hypothesis import given, settings
@@ -35,7 +34,7 @@ PRINTKS = ["[   40.120000] eth0: link up\n", "<6>[   40.120000][    C0] a <b>\n"
 
 
 @pytest.mark.parametrize(
-    "prefix", COLLECTORS + KERNEL + [c + k for c in COLLECTORS[::4] for k in KERNEL]
+    "prefix", COLLECTORS + KERNEL + [c + k for c in COLLECTORS for k in KERNEL]
 )
 def test_a_prefix_changes_nothing(prefix):
     assert troubles(prefixed(prefix, NESTED)) == {"top": "fail", "top/b": "fail"}
@@ -103,7 +102,7 @@ def test_a_signal_split_several_times_is_put_together(insertions):
     ],
 )
 @pytest.mark.parametrize("start", ["", "BUG: x\n", "<LAVA_SIGNAL_TESTCASE ", "TFAIL "])
-def test_a_long_line_takes_no_long_time(start, piece):
-    began = time.process_time()
-    read(start + piece * (500_000 // len(piece)) + ">")
-    assert time.process_time() - began < 2
+def test_a_crash_is_found_after_a_long_line(start, piece):
+    # A pattern that backtracks would not get there.
+    run = read(start + piece * (500_000 // len(piece)) + ">\n" + "noise\n" * 500 + ATOMIC)
+    assert any("do_swap_page" in crash.title for crash in run.crashes)

@@ -37,10 +37,11 @@ _KERNEL = [
     rf"\[(?: {{0,8}}[+-]\d{{1,9}}\.\d{{1,9}}|{_DELTA})\] ?",  # dmesg -H, -e, --time-format delta
     rf"(?:{_HOST})?kernel:(?: |$)|{_HOST}{_PROCESS}",  # syslog and journalctl
 ]
+_SECOND_SPACE = r"(?:(?<=:\d\d ) )?"  # after Jenkins's clock, before another prefix
 # Prefixes stack. Those that a kernel message could itself begin with come first or not at all.
 _PREFIX = re.compile(
-    f"(?:{'|'.join(_OUTSIDE_ONLY + _WALL_CLOCKS)}){{0,8}}"
-    f"(?:{'|'.join(_KERNEL + _WALL_CLOCKS)}){{0,12}}"
+    f"(?:{_SECOND_SPACE}(?:{'|'.join(_OUTSIDE_ONLY + _WALL_CLOCKS)})){{0,8}}"
+    f"(?:{_SECOND_SPACE}(?:{'|'.join(_KERNEL + _WALL_CLOCKS)})){{0,12}}"
 )
 # Most lines of a console: a timestamp, and then a word that cannot start another prefix
 _TIME_ONLY = re.compile(

@@ -17,6 +17,7 @@ from faultfarm.source.store import FILE, Store, split_names
 # At the top of a tree, these hold copies of sources that no build reads.
 _OTHER_TOOLS = re.compile(r"(\.(cache|ccls-cache|clangd|pc|venv|worktrees|tmp_[^/]*))/")
 _PACKAGING = re.compile(r"(debian|pacman|rpmbuild|snap|tar-install)/")
+_TOP_FILES = {"COPYING", "CREDITS", "Kbuild", "Kconfig", "MAINTAINERS", "Makefile", "README"}
 _ANY_OBJECT = "1" * 40
 
 
@@ -95,7 +96,7 @@ def _expand(top: Path, entry: str) -> Iterator[str]:
 def _ignored(folder: Path, paths: Set[str], known: Set[str], *, is_repository: bool) -> set[str]:
     """git judges the paths of a throw-away index, which spares a second walk of the folder."""
     # Debian's .gitignore hides the whole tree: undo that.
-    top = {path.partition("/")[0] for path in known if "/" in path} | {"Makefile", "K*"}
+    top = {path.partition("/")[0] for path in known if "/" in path} | _TOP_FILES
     options = ["--cached", "--ignored", "--exclude-standard"]
     options += [f"--exclude=!/{name}" for name in sorted(top)]
     with scratch() as temporary:
