@@ -29,3 +29,7 @@ def change(ratio: float) -> str:
         return f"{ratio:.3g}x" if ratio >= 10 else f"{ratio:.1f}x"
     percent = max(100 * (ratio - 1), -99.9)
     return f"{percent:+.0f}%" if 10 <= abs(percent) < 95 else f"{percent:+.1f}%"
+
+
+def counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"

@@ -32,6 +32,11 @@ def test_a_remark_may_follow(options_of, rest):
     assert options_of(f"# CONFIG_A is not set{rest}") == [("CONFIG_A", "n", False)]
 
 
+def test_a_comment_may_explain_an_assignment(options_of):
+    lines = "CONFIG_A=y\n# CONFIG_A is not set by defconfig, so we set it here"
+    assert options_of(lines) == [("CONFIG_A", "y", False)]
+
+
 def test_an_unset_option_may_be_optional(options_of):
     assert options_of("# CONFIG_A is not set # optional") == [("CONFIG_A", "n", True)]
 
@@ -46,6 +51,7 @@ def test_as_an_argument(item):
     [
         *("# CONFIG_A not set", "# CONFIG_A is unset", "# CONFIG_A isn't set", "# CONFIG_A is off"),
         *("# CONFIG_A=y is not set", "## CONFIG_A is not set", "# DEBUG_VM is not set"),
+        *("# CONFIG_A is not defined", "# CONFIG_A is not set (by defconfig), but we need it"),
         *("# CONFIG_A is not set by default", "# CONFIG_A, CONFIG_B are not set"),
         *("# CONFIG_A is not set # CONFIG_B is not set", "CONFIG_A=y # CONFIG_B is not set"),
     ],

@@ -45,6 +45,11 @@ BUGS = {
     ),
     "BUG: something new, toucher/311 stuck for 33s": "BUG: something new stuck for Ns",
     "board:~# BUG: something new": "BUG: something new",
+    "bad: scheduling from the idle thread!": "scheduling from the idle thread",
+    "schedule_timeout: wrong timeout value ffffffffffffffff": "negative timeout",
+    "irq 11: nobody cared": "unhandled interrupt",
+    "mce: [Hardware Error]: CPU 0: Machine Check Exception: 5 Bank 4: b2": "machine check",
+    "progress 50%\rBUG: something new": "BUG: something new",
     "unrecognized swap entry 0x1234": "bad swap entry",
     "hugetlb: Huge Page Reserved count may go negative.": "hugetlb reserve count may go negative",
     "page 0x1234 outside node 0 zone DMA32 [ 0x1000 - 0x1200 ]": "page outside its zone",
@@ -99,8 +104,69 @@ def test_what_a_sound_kernel_prints(message):
     assert read(f"{PASSING}[    1.000000] {message}\n").verdict == "pass"
 
 
-def test_the_end_of_a_report_whose_start_is_lost_fails():
-    assert read(f"{PASSING}---[ end trace 0000000000000000 ]---\n").verdict == "fail"
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Jan 05 10:00:01 box gnome-shell[812]: BUG: no monitor found",
+        'Commit message: "mm: BUG: sleeping function called from invalid context"',
+        "abc1234 mm: fix kernel BUG at mm/rmap.c:1234 in folio_move_anon_rmap",
+        "Started by upstream project: 12 [#34]",
+        *("# Oops: no huge pages", "# UBSAN: enabled", "# FAIL: 0, PASS: 12"),
+        *("[INFO] ok 2 MiB", "[FAILED] Failed to start a service", "clock is not ok 3 tries left"),
+        "# Totals: pass:3 fail:0 xfail:1 xpass:0 skip:0 error:0",
+    ],
+)
+def test_what_a_program_prints(line):
+    assert read(f"1..1\n{line}\nok 1 a\n").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "# Totals: pass:3 fail:1 xfail:0 xpass:0 skip:0 error:0",
+        *("# FAILED: 3 / 4 tests passed.", "# SUMMARY: PASS=3 SKIP=0 FAIL=1"),
+        *("# Testing mremap ... [FAIL]", "selftests: cow [FAIL]", "50%\rnot ok 1 b"),
+        "[10:00:01] Testing complete. Ran 2 tests: passed: 1, failed: 1",
+        "vm1 | TAP version 13\nvm1 | 1..3\nvm1 | Bail out!",
+    ],
+)
+def test_other_signs_of_a_failed_test(lines):
+    assert read(f"1..1\n{lines}\nok 1 a\n").verdict != "pass"
+
+
+@pytest.mark.parametrize("part", ["---[ end trace 0000000000000000 ]---\n", DUMP])
+def test_a_part_of_a_report_whose_headline_is_lost_fails(part):
+    assert read(PASSING + part).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("headline", "functions", "title"),
+    [
+        (
+            "BUG: sleeping function called from invalid context",
+            "__might_resched prepare_alloc_pages __alloc_pages_noprof do_wp_page",
+            "sleeping in atomic context in do_wp_page",
+        ),
+        (
+            "INFO: task cow:211 blocked for more than 120 seconds.",
+            "__schedule io_schedule folio_wait_bit_common do_swap_page",
+            "hung task in do_swap_page",
+        ),
+        (
+            "kernel BUG at mm/swap_state.c:1!",
+            "free_pages_and_swap_cache tlb_flush_mmu",
+            "kernel BUG in free_pages_and_swap_cache",
+        ),
+        (
+            "watchdog: BUG: soft lockup - CPU#1 stuck for 26s!",
+            "native_queued_spin_lock_slowpath _raw_spin_lock handle_mm_fault",
+            "CPU stall in a page fault",
+        ),
+    ],
+)
+def test_who_is_blamed(headline, functions, title):
+    trace = "".join(f" {name}+0x1/0x9\n" for name in functions.split())
+    assert titles(f"{headline}\nCall Trace:\n{trace}") == [title]
 
 
 def test_what_follows_from_an_oops_is_no_second_crash():

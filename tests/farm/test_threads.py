@@ -76,7 +76,11 @@ def test_the_summary_and_the_json_say_what_was_taken(fake_farm):
 def mail(subject, adds=None, *, by=AUTHOR, id=None, to=None, says="Why.", day=5, commit=False):
     """`adds` is the one line that its diff adds."""
     envelope = f"{'1' * 40} Mon Sep 17 00:00:00 2001" if commit else "- Thu Jan  1 00:00:00 1970"
-    lines = [f"From {envelope}", f"From: <{by}>", f"Date: {day} Jan 2026 10:00:00 +0000"]
+    lines = [
+        f"From {envelope}",
+        f"From: {by if '<' in by else f'<{by}>'}",
+        f"Date: {day} Jan 2026 10:00:00 +0000",
+    ]
     lines += [f"Subject: {subject}", *[f"Message-ID: <{id}@x>"] * bool(id)]
     lines += [*[f"In-Reply-To: <{to}@x>"] * bool(to), "", says]
     if adds:
@@ -140,6 +144,8 @@ SUGGESTIONS = {
     + mail("[PATCH] mm: simpler", "idea", by=REVIEWER, to="r"),
     "one more part": mail("[PATCH 3/2] mm: more", "idea", by=REVIEWER, to="0"),
     "the title alone": mail("mm: one", "idea", by=REVIEWER),
+    "under a mail that is not here": mail("[PATCH] mm: other", "idea", by=REVIEWER, to="gone"),
+    "a robot's notice": mail("+ mm-one.patch added to mm-unstable", "idea", by=REVIEWER, id="n"),
     "the author's fixup": mail("[PATCH] fixup", "idea", to="1"),
 }
 
@@ -220,6 +226,41 @@ THREADS = {
         "a2",
         [COVER, ONE, TWO, mail("[PATCH RESEND 1/1] mm: one", "a2")],
     ),
+    "a commit that is reverted and made again": (
+        "a b a",
+        [mail(f"[PATCH] {x}", x, day=day, commit=True) for day, x in enumerate("aba", start=1)],
+    ),
+    "a commit with a fraction in its title": (
+        "a b",
+        [mail("[PATCH] a (part 1/2)", "a", commit=True), mail("[PATCH] b", "b", commit=True)],
+    ),
+    "a message with a line like a separator": (
+        "a b",
+        [mail("[PATCH 1/2] a", "a", says="From the log at 10:00 we see\nBUG: x"), TWO],
+    ),
+    "v2 from a new address": (
+        "a2",
+        [
+            mail("[PATCH] a", "a1", id="1", by=f"Author via B4 Relay <{HELPER}>"),
+            mail("[PATCH v2] a", "a2", to="1", by=f"Author <{AUTHOR}>"),
+        ],
+    ),
+    "a fix for a report with a diff": (
+        "a",
+        [mail("[BUG] crash", "debug", by=REVIEWER, id="r"), mail("[PATCH] a", "a", to="r")],
+    ),
+    "a gateway's prefix, and a review": (
+        "a",
+        [mail("EXT: [PATCH] a", "a", id="1"), mail("or so", "idea", by=REVIEWER, id="r", to="1")],
+    ),
+    "counted afresh after an RFC": (
+        "a2",
+        [mail("[RFC PATCH v3] a", "a1"), mail("[PATCH] a", "a2", day=6)],
+    ),
+    "a diff above the scissors": (
+        "a",
+        [mail("[PATCH] a", "old") + "-- >8 --\n" + mail("[PATCH] a", "a").partition("\n")[2]],
+    ),
     "mails that answer each other": (
         "b a",
         [mail("[PATCH] a", "a", id="1", to="2"), mail("[PATCH] b", "b", id="2", to="1")],
@@ -253,6 +294,21 @@ REFUSED = {
         [
             *(COVER, ONE, TWO, mail("[PATCH RESEND 0/2] cover", id="r")),
             mail("[PATCH RESEND 1/2] mm: one", "a2", to="r"),
+        ],
+    ),
+    "v2 of one part, with no number": (
+        "replaces only",
+        [COVER, ONE, TWO, mail("[PATCH v2] mm: two", "b2", to="2", by=HELPER)],
+    ),
+    "a later series with no revision": (
+        "was sent after",
+        [mail("[PATCH v2 1/1] a", "a"), mail("[PATCH RESEND 1/1] a", "a2", day=6)],
+    ),
+    "a series that is taken over": (
+        "is from reviewer",
+        [
+            *(COVER, ONE, TWO, mail("[PATCH v2 0/1] cover", id="v", to="0", by=REVIEWER)),
+            mail("[PATCH v2 1/1] c", "c", to="v", by=REVIEWER),
         ],
     ),
     "mails run together": (

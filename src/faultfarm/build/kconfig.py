@@ -1,7 +1,7 @@
 """Config fragments, and the proof that they took effect."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +14,14 @@ from faultfarm.request import KernelRequest
 _SET = re.compile(r'(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|[\w-]+)\s*(?:#\s*(.*))?')
 # A remark may follow, if something sets it off from the words.
 _UNSET = re.compile(
-    r"#?\s*(\w+)\s+is\s+not\s+set[\s.,;:!]*(?:(?:#|//|/\*|[(\[]|--?\s)\s*(.*))?", re.IGNORECASE
+    r"#?\s*(\w+)\s+is\s+not\s+set[\s.,;:!]*(?:(?:#|//|/\*|[(\[](?=.*[)\]]$)|--?\s)\s*(.*))?",
+    re.IGNORECASE,
 )
 # Kconfig would take these for comments, and leave the option on.
 _NEARLY_UNSET = re.compile(
     r"#+\s*(\w+)(?:\s*=\s*\w+)?\W*(?:(?:is|are|and|CONFIG_\w+)\W+)*"
-    r"(?:(?:not|isn.?t)[\W_]*(?:set|enabled)|(?:un-?set|disabled|off|not)\W*(?:#|$))",
+    r"(?:(?:not?|isn.?t)[\W_]*(?:set|enabled|defined|selected)"
+    r"|(?:un-?set|disabled|off|not)\W*(?:#|$))",
     re.IGNORECASE,
 )
 
@@ -91,7 +93,8 @@ def given_options(items: Iterable[str], dialect: Dialect = KERNEL) -> list[Optio
     return options
 
 
-def _parse(lines: Iterable[str], origin: str, dialect: Dialect) -> Iterator[Option]:
+def _parse(lines: Sequence[str], origin: str, dialect: Dialect) -> Iterator[Option]:
+    assigned = {match[1] for line in lines if (match := _SET.fullmatch(line.strip()))}
     for number, line in enumerate(map(str.strip, lines), start=1):
         where = origin if origin == dialect.flag else f"{origin}, line {number}"
         if (unset := _UNSET.fullmatch(line)) and dialect.owns(unset[1]):
@@ -99,7 +102,7 @@ def _parse(lines: Iterable[str], origin: str, dialect: Dialect) -> Iterator[Opti
         elif (match := _SET.fullmatch(line)) and dialect.owns(match[1]):
             name, value, remark = match.groups()
         else:
-            _check_is_comment(line, where, dialect)
+            _check_is_comment(line, where, dialect, assigned)
             continue
         if remark and (second := _UNSET.fullmatch(remark)) and dialect.owns(second[1]):
             raise InputError(f"{where}: {name} and {second[1]} each need a line of their own")
@@ -107,8 +110,10 @@ def _parse(lines: Iterable[str], origin: str, dialect: Dialect) -> Iterator[Opti
         yield Option(_canonical(name, dialect), value, origin, remark == "optional")
 
 
-def _check_is_comment(line: str, where: str, dialect: Dialect) -> None:
+def _check_is_comment(line: str, where: str, dialect: Dialect, assigned: set[str]) -> None:
     nearly = _NEARLY_UNSET.match(line)
+    if nearly and nearly[1] in assigned:
+        return  # it explains the assignment
     if nearly and (dialect.owns(nearly[1]) or (nearly[1].isupper() and _UNSET.fullmatch(line))):
         name = nearly[1] if dialect.owns(nearly[1]) else dialect.prefix + nearly[1]
         raise InputError(

@@ -9,10 +9,20 @@ MAX_NOTED = 10
 _MAX_COLUMNS = 200
 
 # "FAIL: 0" is a line of totals.
-_COMPLAINT = re.compile(r"\[ ?FAIL ?\]|FAIL:(?!\s*\d+\s*$)")
+_COMPLAINT = re.compile(
+    r"\[ ?FAIL ?\]|\[  FAILED  \]|FAIL:(?!\s*\d+\s*(?:$|,|[A-Z]+:))|.{1,200}\.\.\. ?\[FAIL\]"
+)
+# kselftest, its harness, run_vmtests.sh, the runner before TAP, kunit.py and rcutorture
+_FAILED_TOTAL = re.compile(
+    r"Totals: pass:\d+ fail:[1-9]|FAILED: \d+ / \d+ tests passed|SUMMARY: PASS=.* FAIL=[1-9]"
+    r"|selftests: .{1,200} \[FAIL\]$|Testing complete\. Ran .{1,80}(?:failed|crashed): [1-9]"
+    r"|\S{1,32}-torture:.{0,40} End of test: FAILURE"
+)
+_HIDDEN_VERSION = re.compile(r"\sK?TAP version \d+$")
+_HIDDEN_PLAN = re.compile(r"\s(?:1\.\.\d+$|ok 1\b)")
 _LTP = re.compile(r"(?:\.\w{1,3}:\d+:|\s\d+)\s{1,8}T(?P<word>FAIL|BROK) {0,4}: *")
 _LTP_OUTCOMES = {"FAIL": Outcome.FAIL, "BROK": Outcome.ERROR}
-_NOT_OK = re.compile(r"(?<!['\"])not ok \d+")
+_NOT_OK = re.compile(r"(?<!['\"])(?<!\bis )not ok \d+")
 
 
 def stray_failure(text: str) -> tuple[str, Outcome, str] | None:
@@ -34,6 +44,9 @@ class Complaints:
         self._outside: list[str] = []
         self._pending = ""
         self._explained_line = -1
+        self._has_hidden_version = False
+        # The line, name, outcome and reason of what rules out a pass, whatever the results say
+        self.veto: tuple[int, str, Outcome, str] | None = None
 
     @property
     def unclaimed(self) -> list[str]:
@@ -41,6 +54,7 @@ class Complaints:
         return list(dict.fromkeys(filter(None, [*self._outside, self._pending])))
 
     def feed(self, number: int, text: str, *, is_in_test: bool) -> None:
+        self.veto = self.veto or self._veto_in(number, text[:_MAX_COLUMNS].rstrip())
         if not _COMPLAINT.match(text):
             return
         text = " ".join(text[:_MAX_COLUMNS].split())
@@ -50,6 +64,14 @@ class Complaints:
             self._pending = self._pending or text
         elif len(self._outside) < MAX_NOTED and text not in self._outside:
             self._outside.append(text)
+
+    def _veto_in(self, number: int, text: str) -> tuple[int, str, Outcome, str] | None:
+        if _FAILED_TOTAL.match(text):
+            return number, "totals", Outcome.FAIL, text
+        if self._has_hidden_version and _HIDDEN_PLAN.search(text):
+            return number, "results", Outcome.MISSING, f"they follow an unknown prefix: {text}"
+        self._has_hidden_version |= bool(_HIDDEN_VERSION.search(text))
+        return None
 
     def settle(self, number: int, *, is_ok: bool) -> str:
         """At a result line: the complaint that it contradicts, if there is one."""

@@ -13,6 +13,7 @@ _NOISE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[c78]|[\x00-\x08\x0b-\x1f\x7f\
 _CALLER = r"(?=[ TC\d]{6}\]) {0,4}[TC]\d{1,5}\]"
 _INTRUDING_PRINTK = re.compile(rf"\[(?: {{0,8}}\d{{1,9}}\.\d{{6}}\](?:\[{_CALLER})?|{_CALLER})")
 _LEVEL_AT_END = re.compile(r"<\d{1,3}>$")
+_OVERWRITTEN = re.compile(r"(?<!^)\r(?=not ok |BUG: )")  # a progress bar
 _QUOTING = re.compile(r"(?:[ \t]{0,64}#(?:[ \t]|$)){1,32}")
 
 
@@ -56,6 +57,9 @@ class Splitter:
 
 def parse(number: int, raw: str) -> Iterator[Line]:
     """One line, or several where printks have broken into it."""
+    if "\r" in raw.rstrip("\r") and len(parts := _OVERWRITTEN.split(raw)) > 1:
+        yield from (line for part in parts for line in parse(number, part))
+        return
     raw, start = _without_noise(raw), 0
     record_start, record_end = _record_in(raw)
     while True:
@@ -87,7 +91,13 @@ def unquoted(line: Line) -> Line:
         return line
     inner = prefix_at(line.text, quoting.end())
     level = line.level if inner.level is None else inner.level
-    return line._replace(text=line.text[inner.end :], time=inner.time or line.time, level=level)
+    prefix, text = line.prefix + line.text[: inner.end], line.text[inner.end :]
+    return line._replace(text=text, time=inner.time or line.time, level=level, prefix=prefix)
+
+
+def is_from_a_program(line: Line) -> bool:
+    """By its last prefix. The program may still be quoting the kernel."""
+    return line.prefix.rstrip().endswith(("#", "]:"))
 
 
 def _without_noise(raw: str) -> str:

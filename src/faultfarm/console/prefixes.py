@@ -23,8 +23,9 @@ _WALL_CLOCKS = [
     rf"\[{_NAME} {{0,2}}\d\d? \d\d:\d\d\] ?",  # dmesg -H and -e, once a minute
 ]
 _OUTSIDE_ONLY = [
-    # A parallel branch in Jenkins; not a test's verdict, an address or an old lockdep headline
-    r"\[(?!(?:PASS|FAIL|SKIP)[A-Z]*\]|[0-9a-f]{8,16}\]|[TC]\d+\]|\d+\.\d{6}|BUG: |INFO: )"
+    # A parallel branch in Jenkins; not a test's tag, an address, a pid or an old lockdep headline
+    r"\[(?!(?:PASS|FAIL|SKIP|RUN|OK|INFO|NOTE|WARN|ERROR|DEBUG)[A-Z]*\]"
+    r"|[0-9a-f]{8,16}\]|[TC]?\d+\]|\d+\.\d{6}|BUG: |INFO: )"
     r"\w[^\[\]]{0,100}\] ",
     _PROCESS,  # journalctl --no-hostname
 ]

@@ -8,13 +8,14 @@ from faultfarm.console import preamble
 from faultfarm.console.headlines import (
     CUT_HERE,
     END_TRACE,
+    FAILED_ASSERTION,
     LONGEST_WORD,
     MAX_COLUMNS,
     MAY_MATTER,
     Headline,
     recognise,
 )
-from faultfarm.console.lines import Line, unquoted
+from faultfarm.console.lines import Line, is_from_a_program, unquoted
 from faultfarm.console.prefixes import prefix_at
 from faultfarm.console.unknown_errors import ERROR_LEVEL, ErrorMessages, first_line, shape
 
@@ -116,19 +117,17 @@ class ReportReader:
         found = self._recognise(line) if may_matter else None
         head = self._head
         if head and not found and not line.is_printk:
-            seam = head.text[-LONGEST_WORD:] + line.text[:LONGEST_WORD]
-            if may_matter or self._head_may_matter or head.is_cut or MAY_MATTER.search(seam):
-                # Jenkins may put a second space after its time stamp.
-                joined = _joined(head, line, line.text)
-                for whole in dict.fromkeys(
-                    [joined, _joined(head, line, line.text.removeprefix(" "))]
-                ):
+            # Jenkins may put a second space after its time stamp.
+            for rest in dict.fromkeys([line.text, line.text.removeprefix(" ")]):
+                seam = head.text[-LONGEST_WORD:] + rest[:LONGEST_WORD]
+                if may_matter or self._head_may_matter or head.is_cut or MAY_MATTER.search(seam):
+                    whole = _joined(head, line, rest)
                     if not _END.search(head.text) and (found := self._recognise(whole, head)):
                         self._head = None
                         return whole, found
-                if head.is_cut and line.is_cut:
-                    self._head = joined
-                    return line, None
+            if head.is_cut and line.is_cut:
+                self._head = _joined(head, line, line.text)
+                return line, None
         if found:
             self._head = None
         elif line.text and not (head and head.is_cut and line.is_printk and not line.is_cut):
@@ -138,8 +137,9 @@ class ReportReader:
     def _recognise(self, line: Line, head: Line | None = None) -> Headline | None:
         if self._open and _END.search(line.text):
             return None
-        found = recognise(line.text)
-        is_marker = CUT_HERE in line.text or (END_TRACE in line.text and not self.reports)
+        found = recognise(line.text, is_strict=is_from_a_program(head or line))
+        is_rest = END_TRACE in line.text or FAILED_ASSERTION in line.text
+        is_marker = CUT_HERE in line.text or (is_rest and not self.reports)
         if is_marker and not found and not (head and CUT_HERE in head.text):
             self.cut_line = line.number
         return found

@@ -65,7 +65,9 @@ _ROWS: list[tuple[str, str, str, str] | tuple[str, str, str, str, bool]] = [
     ("oops", "oops", "Oops", r"^Oops(?::| -) "),
     ("oops", "oops", "Internal error", r"^Internal error: "),
     # die() on every architecture, whatever the name of the trap
-    ("oops", "oops", " [#", r"(?:: [0-9a-f]{1,16}|sig: \d{1,2}|\bOops|Kernel BUG) \[#\d+\]"),
+    ("oops", "oops", " [#",
+        r"(?:: [0-9a-f]{4,16}|sig: \d{1,2}|\bOops(?:[^:]{0,40}: \w+)?|Kernel BUG) \[#\d+\]"),
+    ("oops", "machine check", "Machine Check", r"CPU \d+: Machine Check Exception: ", False),
     ("oops", "oops", "PANIC: ", r"PANIC: (?:double fault|early exception)"),
     ("oops", "oops", "Insufficient", r"^Insufficient stack space|stack space to handle exception"),
     ("oops", "oops", "Bad ",
@@ -110,6 +112,9 @@ _ROWS: list[tuple[str, str, str, str] | tuple[str, str, str, str, bool]] = [
     ("bug", "RCU callback freed twice", "Double-freed", r"\(\): Double-freed CB ", False),
     ("bug", "VM_FAULT_OOM leaked out to the #PF handler", "VM_FAULT_OOM",
         r"VM_FAULT_OOM leaked out to the #PF", False),
+    ("bug", "scheduling from the idle thread", "bad: sched", r"bad: scheduling from the idle"),
+    ("bug", "negative timeout", "wrong timeout", r"schedule_timeout: wrong timeout value"),
+    ("bug", "unhandled interrupt", "nobody cared", r"irq \d+: nobody cared", False),
     ("bug", "bad allocation flags", "Unexpected gfp", r"Unexpected gfp: 0x"),
     ("bug", "iounmap of a bad address", ": bad ", r"iounmap: bad address "),
 

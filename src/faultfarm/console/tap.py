@@ -84,6 +84,9 @@ class TapReader:
                     level, Test(level.running.name, Outcome.MISSING, "never ended", self._line)
                 )
         self._abandon_deeper_than(-1)
+        if self.complaints.veto and self._root.worst.is_good:
+            line, name, outcome, reason = self.complaints.veto
+            self._add(self._root, Test(name, outcome, reason, line))
         kept = max((test.outcome.gravity for test in self._root.tests), default=0)
         if self.dropped and self._root.worst.gravity > kept:
             self._root.tests.append(Test("more results", self._root.worst, "not kept", self._line))

@@ -27,15 +27,20 @@ _REPORTERS = [
 ]
 # Code that everybody calls, and that goes wrong because of what its caller gave it
 _HELPERS = [
-    r"schedule|switch_to|io_schedule|preempt_|wait_for_|cond_resched|local_bh_",
+    r"schedule(?:$|_(?:bug|debug|hrtime|timeout|preempt|rtlock|idle))|switch_to|io_schedule",
+    r"preempt_|wait_for_|cond_resched|local_bh_|fs_reclaim_|set_ptes$",
+    r"(?:folio|wait_on_page)_(?:wait_)?(?:bit|writeback)|folio_lock|lock_page|bit_wait|wait_on_bit",
+    r"rcu_(?:note_context_switch|read_(?:un)?lock)|call_rcu|pcpu_alloc|alloc_percpu",
     r"raw_(?:spin|read|write)_|do_raw_|rt_spin_|(?:rt_)?mutex_(?:lock|unlock)|rwsem_|down_|down$",
     r"up_(?:read|write)|refcount_|list_(?:add|del)(?:_entry|_init)?$",
     r"(?:pi_)?mem(?:cpy|set|move|cmp|chr|dup)|(?:pi_)?strn?(?:len|cmp|[sl]?cpy|chr)",
     r"(?:arch_)?copy_(?:to|from)_user$|rep_(?:movs|stos)_",
     r"(?:do_)?kv?[mz]alloc|krealloc|kmemdup|kstrdup|v[mz]alloc(?:_node|_noprof|_user|$)",
-    r"kmem_cache_(?:alloc|free)|slab_|kv?free|vfree|free_to_partial_list",
+    r"kmem_cache_(?:alloc|free)|slab_(?:alloc|free|p[or]|err|bug|fix)|kv?free|vfree",
+    r"free_to_partial_list|prepare_alloc_pages|alloc_pages_slowpath|get_page_from_freelist",
     r"alloc_(?:frozen_)?pages(?:_mpol|_node|_current|_nodemask)?(?:_noprof)?$|get_free_pages",
-    r"(?:vma_alloc_folio|folio_alloc(?:_mpol)?)(?:_noprof)?$|free_(?:unref|tail|pages|frozen)",
+    r"(?:vma_alloc_folio|folio_alloc(?:_mpol)?)(?:_noprof)?$|free_(?:unref|tail|frozen)",
+    r"free_pages(?:$|_ok|_prepare|_exact)",
 ]
 _REPORTER = re.compile(f"_*(?:{'|'.join(_REPORTERS)})")
 _INNOCENT = re.compile(f"_*(?:{'|'.join(_REPORTERS + _HELPERS)})")
@@ -83,9 +88,9 @@ def _guilty(headline: str, stacks: Sequence[Stack]) -> str | None:
 def _stuck_in(stacks: Sequence[Stack]) -> str | None:
     """A spinning CPU is caught at a different place each time, but it came in by one door."""
     from_outside = [stack for stack in stacks if stack.label.startswith("CPU")]
-    for group in (from_outside, stacks):
+    for group, may_wait in ((from_outside, False), (stacks, False), (stacks, True)):
         busy = [names for names in map(_functions, group) if not any(map(_IDLE.match, names))]
-        culprits = [names for names in busy if not any(map(_WAITING.search, names))]
+        culprits = [names for names in busy if may_wait or not any(map(_WAITING.search, names))]
         if doors := sorted(filter(None, map(_door, culprits))):
             return doors[0]
     return None

@@ -18,13 +18,15 @@ from faultfarm.source.subject import Subject, parse_subject
 MAX_FILE_MIB = 64
 
 _SEPARATOR = re.compile(
-    rb"^(?=From \S+(?: at \S+)? +\w{3} \w{3} +\d+ \d\d:\d\d:\d\d|From .*\d\d:\d\d.*\n[\w-]+: )",
+    rb"^(?=From \S+(?: at \S+)? +\w{3} \w{3} +\d+ \d\d:\d\d:\d\d"
+    rb"|From (?=.*\b\d{4}\b).*\d\d:\d\d.*\n[\w-]+: )",
     re.MULTILINE,
 )
 _FORMAT_PATCH = re.compile(rb"\s*From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001")
 _COLOURED_HEADER = re.compile(
     rb"^(?:%s)+(?:From |From:|Subject:)|^(?:From|Subject):?%s" % (COLOUR, COLOUR), re.MULTILINE
 )
+_SCISSORS = re.compile(rb"^-+ ?(?:>8|8<) ?-+\n+(?=From |From:|Subject:)", re.MULTILINE)
 _MESSAGE_ID = re.compile(r"<([^\s<>]+)>")
 # ">From" is how an mbox escapes a line, and no quotation.
 _QUOTED = re.compile(rb"^>(?!>*From )[> ]*(\S.*?)\s*$", re.MULTILINE)
@@ -38,15 +40,17 @@ class Mail:
     text: bytes
     is_flowed: bool = False
     sender: str = ""
+    sender_name: str = ""
     message_id: str = ""
     references: tuple[str, ...] = ()  # the mails that it answers, the nearest last
     time: float = 0
     is_commit: bool = False  # straight from git format-patch, so its sender is the author
     series_revision: int = 1  # for a subject that names none
+    has_plain_title: bool = False  # "1/2" in it is no number in a series
 
     @property
     def parsed(self) -> Subject:
-        return parse_subject(self.subject)
+        return parse_subject(self.subject, has_plain_title=self.has_plain_title)
 
     @property
     def tags(self) -> str:
@@ -127,6 +131,8 @@ def _mail(raw: bytes, file: str, *, is_alone: bool) -> Mail:
         str(part.get_param("format")).lower() == "flowed" and has_diff(_decoded(part))
         for part in parts
     )
+    if (cut := _SCISSORS.search(raw)) and has_diff(raw[cut.end() :]):
+        raw = raw[cut.end() :] if has_diff(raw[: cut.start()]) else raw  # as git am --scissors
     answered = _message_ids(message, "References") + _message_ids(message, "In-Reply-To")[:1]
     return Mail(
         name,
@@ -134,6 +140,7 @@ def _mail(raw: bytes, file: str, *, is_alone: bool) -> Mail:
         _ended(raw),
         is_flowed,
         sender=_sender(message),
+        sender_name=_sender_name(message),
         message_id="".join(_message_ids(message, "Message-ID")[:1]),
         references=tuple(answered),
         time=_time(message),
@@ -151,6 +158,11 @@ def _sender(message: Message) -> str:
     sender = _header(message, "X-Original-From") or _header(message, "From")
     address = re.search(r"<([^<>]+)>|^(\S+ at \S+|\S+@\S+)", sender)
     return (address[1] or address[2] if address else sender).lower()
+
+
+def _sender_name(message: Message) -> str:
+    name, has_address, _ = _header(message, "From").rpartition("<")
+    return name.partition(" via ")[0].strip(' "').casefold() if has_address else ""
 
 
 def _time(message: Message) -> float:

@@ -1,13 +1,14 @@
 """Which mails of a thread make up the series, and in what order."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from faultfarm.errors import InputError
 from faultfarm.source.diff import ADVICE, changes_of, paths_of
 from faultfarm.source.mail import Mail
-from faultfarm.source.thread import Thread, with_revisions
+from faultfarm.source.revisions import check_is_newest, newest_revision, revision_notes
+from faultfarm.source.thread import Thread, with_one_address_each, with_plain_titles, with_revisions
+from faultfarm.wording import counted
 
 # The mails that are not applied, each with the reason.
 LeftOut = dict[Mail, str]
@@ -17,35 +18,43 @@ def series_in(
     mails: Sequence[Mail], where: str, *, is_thread: bool = True
 ) -> tuple[list[Mail], list[str]]:
     """The newest revision, whole and in order, with its cover letter; and notes on the rest."""
-    mails = with_revisions(mails)
+    mails = with_revisions(with_one_address_each(with_plain_titles(mails)))
     thread = Thread(mails)
     candidates = [mail for mail in mails if mail.is_cover_letter or mail.has_diff]
     left_out = {mail: why for mail in candidates if (why := thread.why_a_reply(mail))}
     posted = [mail for mail in candidates if mail not in left_out]
-    newest, current = _newest_revision(posted, is_thread=is_thread)
+    if is_thread:
+        left_out |= _not_meant(posted)
+        posted = [mail for mail in posted if mail not in left_out]
+    newest, current = newest_revision(posted, is_thread=is_thread)
+    check_is_newest(current, posted, thread, where)
     for mail in mails:
         _check_is_understood(mail, newest, where, any(m.part for m in posted))
     try:
         kept = _in_order(current, thread, where, left_out, is_thread=is_thread)
     except InputError as error:
         raise InputError("\n".join([str(error), *_reasons(left_out, where)])) from None
-    notes = _revision_notes(posted, current, where) + _reasons(left_out, where)
+    notes = revision_notes(posted, current, where) + _reasons(left_out, where)
     if talk := sum(not mail.has_diff and mail not in kept for mail in mails):
-        notes.append(f"{where}: left out {_counted(talk, 'mail', 'mails')} with no diff")
+        notes.append(f"{where}: left out {counted(talk, 'mail', 'mails')} with no diff")
     return kept, notes
 
 
-def _newest_revision(posted: Sequence[Mail], *, is_thread: bool) -> tuple[int, list[Mail]]:
-    latest = _latest_revisions(posted)
-    numbered = {mail.title for mail in posted if mail.part}
-    # In a folder, a patch that is no part of a series is there on purpose, whatever its revision.
-    apart = set() if is_thread else {mail for mail in posted if mail.title not in numbered}
-    newest = max((mail.revision for mail in posted if mail not in apart), default=1)
-    return newest, [m for m in posted if m.revision == (latest[m.title] if m in apart else newest)]
-
-
-def _latest_revisions(posted: Sequence[Mail]) -> dict[str, int]:
-    return {mail.title: mail.revision for mail in sorted(posted, key=lambda mail: mail.revision)}
+def _not_meant(posted: Sequence[Mail]) -> LeftOut:
+    """Reports and robots' notices that hold a diff, and the RFC of a later posting."""
+    patches = [mail for mail in posted if mail.parsed.is_tagged]
+    finals = [mail for mail in patches if not mail.parsed.is_rfc]
+    rfcs = [mail for mail in patches if mail.parsed.is_rfc]
+    left_out = {
+        mail: "its subject has no [PATCH]"
+        for mail in posted
+        if patches and mail not in patches and mail.message_id and not mail.is_commit
+    }
+    # Revisions are often counted afresh after the last RFC.
+    later = [mail for mail in finals if all(mail.time > rfc.time for rfc in rfcs)]
+    if {mail.parsed.topic for mail in later} & {rfc.parsed.topic for rfc in rfcs}:
+        left_out |= dict.fromkeys(rfcs, "an RFC, which was sent again as a patch")
+    return left_out
 
 
 def _check_is_understood(mail: Mail, newest: int, where: str, is_beside_a_series: bool) -> None:
@@ -95,7 +104,9 @@ def _belong_together(one: Mail, other: Mail, is_thread: bool) -> bool:
     if one.parsed.topic != other.parsed.topic:
         return False
     if changes_of(one.text) == changes_of(other.text):
-        return True
+        # A commit may be reverted and then made again.
+        is_another_commit = one.is_commit and other.is_commit and one.text != other.text
+        return not is_another_commit or one.parsed.is_resend or other.parsed.is_resend
     if not one.title:
         return False
     if one.parsed.is_resend or other.parsed.is_resend:
@@ -179,24 +190,6 @@ def _senders(mails: Sequence[Mail]) -> set[str]:
     return {mail.sender for mail in mails}
 
 
-def _revision_notes(posted: Sequence[Mail], current: Sequence[Mail], where: str) -> list[str]:
-    if not (older := [mail for mail in posted if mail not in current]):
-        return []
-    latest = _latest_revisions(posted)
-    counts = Counter(mail.revision for mail in older if not mail.is_cover_letter)
-    # Parts come and go between the revisions of a series, and that is no news.
-    is_series = any(mail.part for mail in current)
-    lost = [m for m in older if latest[m.title] == m.revision and not (m.part and is_series)]
-    return [
-        f"{where}: took v{max(latest.values())}, the newest revision",
-        *(
-            f"{where}: left out {_counted(n, 'patch', 'patches')} of v{revision}, which is older"
-            for revision, n in sorted(counts.items())
-        ),
-        *(f"{where}: left out {mail.subject}" for mail in lost if not mail.is_cover_letter),
-    ]
-
-
 def _reasons(left_out: LeftOut, where: str) -> list[str]:
     """A line for each diff that differs from what is applied. Duplicates are only counted."""
     diffs = {mail: why for mail, why in left_out.items() if mail.has_diff}
@@ -208,9 +201,5 @@ def _reasons(left_out: LeftOut, where: str) -> list[str]:
         if why != "a duplicate"
     ]
     if count := len(diffs) - len(notes):
-        notes.append(f"{where}: left out {_counted(count, 'duplicate', 'duplicates')}")
+        notes.append(f"{where}: left out {counted(count, 'duplicate', 'duplicates')}")
     return notes
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count} {one if count == 1 else many}"

@@ -10,7 +10,7 @@ _NUMBER = r"(\d{1,4}) ?(?:/|of) ?(\d{1,4})"
 # After or before a dot, a number is the kernel's version, as in [PATCH 5.10/5.15].
 _PART = re.compile(rf"(?<![\d.]){_NUMBER}(?!\d|\.\d)", re.IGNORECASE)
 _REVISION = re.compile(
-    r"(?:(?<![a-z\d])|PATCH|RFC|RESEND)(?:v|(?:version|ver|rev|take|try) ?)(\d{1,3})(?![a-z\d.])",
+    r"(?:(?<![a-z\d])|PATCH|RFC|RESEND)(?:v|version|ver|rev|take|try) ?(\d{1,3})(?![a-z\d.])",
     re.IGNORECASE,
 )
 # Tags that lack their square brackets: "PATCH v2 1/3: title", "(1/3) title", "v2: title"
@@ -50,6 +50,10 @@ class Subject:
         return bool(is_tagged_so or _LAST_REVISION.search(self.title))
 
     @property
+    def is_rfc(self) -> bool:
+        return "rfc" in self.tags.lower()
+
+    @property
     def topic(self) -> str:
         """The title, less what may differ between two mails of one patch."""
         return _LAST_REVISION.sub("", self.title).rstrip(".").casefold()
@@ -66,7 +70,10 @@ class Subject:
 
 
 @cache
-def parse_subject(subject: str) -> Subject:
+def parse_subject(subject: str, *, has_plain_title: bool = False) -> Subject:
+    if has_plain_title:
+        title = _TAGS.sub("", subject, count=1)
+        return Subject(subject.removesuffix(title), title, is_reply=False, has_prefix=False)
     tags, title = _split_tags(subject)
     is_reply = has_prefix = False
     ahead = title

@@ -44,7 +44,8 @@ class Thread:
             return "a reply"
         others = [other for other in self._originals if other is not mail]
         if mail.parsed.has_prefix:
-            return "a reply or a forwarded mail" if others else None
+            is_first = all(mail in self.ancestors(other) for other in others)
+            return None if is_first else "a reply or a forwarded mail"
         head = self.head(mail)
         if answered := next((m for m in self.ancestors(head) if m in others), None):
             return self._why_by_headers(mail, head, answered)
@@ -53,7 +54,13 @@ class Thread:
     def _why_by_headers(self, mail: Mail, head: Mail, answered: Mail) -> str | None:
         if not answered.part and all(posting.is_commit for posting in self._postings):
             return None  # git format-patch --thread --no-numbered
-        if head.sender not in (answered.sender, self.head(answered).sender):
+        if mail.parsed.is_tagged and not answered.parsed.is_tagged:
+            return None  # a fix for a report
+        earlier = self.head(answered)
+        is_same_series = head.is_cover_letter and head.parsed.topic == earlier.parsed.topic
+        if is_same_series and head.revision > earlier.revision:
+            return None
+        if head.sender not in (answered.sender, earlier.sender):
             return f"a reply from {head.sender or 'another sender'}"
         if mail.revision > answered.revision:
             return None
@@ -84,9 +91,26 @@ def _why_by_text(mail: Mail, others: Sequence[Mail]) -> str | None:
     is_stranger = all(other.sender != mail.sender for other in tagged)
     if is_stranger and any(mail.quotes(other) for other in tagged):
         return f"a reply from {mail.sender or 'another sender'}"
-    if is_stranger and mail.references and mail.is_quoting and mail.part and mail.part[0] > 1:
-        return f"a reply from {mail.sender or 'another sender'}" if tagged else None
+    if mail.part:
+        is_answer = mail.is_quoting and mail.part[0] > 1
+    else:
+        is_answer = any(other.part for other in tagged)
+    if is_stranger and tagged and mail.references and is_answer:
+        return f"a reply from {mail.sender or 'another sender'}"
     return None
+
+
+def with_one_address_each(mails: Sequence[Mail]) -> list[Mail]:
+    """An author may change employers, or send through a relay."""
+    addresses = {mail.sender_name: mail.sender for mail in reversed(mails) if mail.sender_name}
+    return [replace(mail, sender=addresses.get(mail.sender_name, mail.sender)) for mail in mails]
+
+
+def with_plain_titles(mails: Sequence[Mail]) -> list[Mail]:
+    """git numbers all commits or none, so "(part 1/2)" in one title is only text."""
+    plain = [replace(mail, has_plain_title=True) if mail.is_commit else mail for mail in mails]
+    is_unnumbered = not any(m.part for m in plain) and not all(m.part for m in mails)
+    return plain if is_unnumbered else list(mails)
 
 
 def with_revisions(mails: Sequence[Mail]) -> list[Mail]:
