@@ -54,22 +54,33 @@ def cached(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
     return entry
 
 
-def checked(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
-    """As `cached`, for an entry that never changes. One that is damaged is made again."""
+def checked(kind: str, key: str, fill: Callable[[Path], None], *, adopts: bool = False) -> Path:
+    """As `cached`, for an entry that never changes. One that is damaged is made again.
+
+    If it `adopts`, an entry with no checksums is trusted: making it again may need the network.
+    """
 
     def fill_and_list(draft: Path) -> None:
         fill(draft)
-        files = (path for path in draft.rglob("*") if path.is_file() and not path.is_symlink())
-        listed = {str(path.relative_to(draft)): [_stamp(path), _crc(path)] for path in files}
-        (draft / _CHECKSUMS).write_text(json.dumps(listed))
+        _list_checksums(draft)
 
     _use(in_use_lock())
     entry = cache_dir(kind) / key
+    if adopts and entry.exists() and not (entry / _CHECKSUMS).exists():
+        with locked(cache_dir("locks") / f"{kind}-{key}"):
+            if not (entry / _CHECKSUMS).exists():
+                _list_checksums(entry)
     if entry.exists() and not _is_whole(entry):
         with locked(cache_dir("locks") / f"{kind}-{key}"), scratch() as trash:
             if entry.exists() and not _is_whole(entry):
                 entry.rename(trash / key)
     return cached(kind, key, fill_and_list)
+
+
+def _list_checksums(entry: Path) -> None:
+    files = (path for path in entry.rglob("*") if path.is_file() and not path.is_symlink())
+    listed = {str(path.relative_to(entry)): [_stamp(path), _crc(path)] for path in files}
+    (entry / _CHECKSUMS).write_text(json.dumps(listed))
 
 
 def _is_whole(entry: Path) -> bool:

@@ -60,4 +60,4 @@ def unpacked(arch: str, packages: Sequence[str]) -> Path:
             for package in files:
                 unpack(package, root)
 
-    return checked("packages", digest(arch, packages), fill)
+    return checked("packages", digest(arch, packages), fill, adopts=True)

@@ -117,6 +117,7 @@ class SourceInfo(DataModel):
     tree: str
     patches: list[PatchInfo] = []
     changed: list[str] = []  # the C, header and assembly files of the user's change
+    earlier: list[str] = []  # those of them that lie under its patches and edits, on its branch
 
 
 class BuildInfo(DataModel):

@@ -30,12 +30,20 @@ def as_branch(tree):
     return ()
 
 
+def as_unpushed_commit(tree):
+    git(tree, "update-ref", "refs/remotes/origin/main", "HEAD")
+    git(tree, "commit", "-qam", "Change")
+    return ()
+
+
 def as_commits_since(tree):
     git(tree, "commit", "-qam", "Change")
     return ("--since", "main~1")
 
 
-@pytest.mark.parametrize("given", [as_patch, as_edit, as_branch, as_commits_since])
+@pytest.mark.parametrize(
+    "given", [as_patch, as_edit, as_branch, as_unpushed_commit, as_commits_since]
+)
 def test_a_change_that_is_not_compiled_has_no_verdict(fake_farm, kbuild, given):
     append(kbuild / "mm/zswap.c", "syntax error\n")
     options = given(kbuild)
@@ -68,6 +76,18 @@ def test_when_only_some_is_compiled_the_summary_names_the_rest(fake_farm, kbuild
     assert answer.status == 0
     assert "note: include/zswap.h was not compiled: add --kconfig CONFIG_ZSWAP=y" in answer.stdout
     assert "mm.h" not in answer.stdout
+
+
+@pytest.mark.parametrize(
+    ("committed", "edited", "status"), [("zswap", "memory", 0), ("memory", "zswap", 3)]
+)
+def test_on_a_branch_the_edits_must_be_compiled(fake_farm, kbuild, committed, edited, status):
+    append(kbuild / f"mm/{committed}.c", "int one;\n")
+    as_branch(kbuild)
+    append(kbuild / f"mm/{edited}.c", "int other;\n")
+    (kbuild / "repro.c").write_text("int main;\n")
+    for answer in (fake_farm.run(), fake_farm("rerun", "--json", "latest")):
+        assert (answer.status, answer.json["notes"]) == (status, [ADVICE])
 
 
 def test_what_is_no_code_and_what_is_on_main_need_not_be_compiled(fake_farm, kbuild):

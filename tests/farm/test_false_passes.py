@@ -52,6 +52,7 @@ def test_a_tap_case_must_print_tap():
     assert one_case("out all is well", PASSED, output="tap").outcome == "missing"
     assert one_case("out all is well", PASSED, output="auto").outcome == "pass"
     assert one_case("out no THP", "end exit 4 0.1", output="tap").outcome == "skip"
+    assert one_case("out 1..0 # SKIP no THP", PASSED, output="tap").outcome == "skip"
 
 
 def test_a_crash_does_not_hide_what_the_case_said():
@@ -99,6 +100,11 @@ def test_what_a_kernel_should_have_follows_from_its_config_architecture_and_vers
     assert {"uffd-wp", "soft-dirty", "hugetlb"} == set(expected_features("x86_64", "6.1.4", config))
     assert expected_features("arm64", "6.1.4", config) == ("hugetlb",)
     assert expected_features("arm64", "6.12.0", config) == ("hugetlb", "uffd-wp")
+    # A patch to a Kconfig file has dropped an option that the fragments ask for.
+    config = dict.fromkeys(["CONFIG_HAVE_ARCH_SOFT_DIRTY", "CONFIG_CHECKPOINT_RESTORE"], "y")
+    asked = ("x86_64", "6.12.0", config | {"CONFIG_PROC_FS": "y"}, ())
+    assert expected_features(*asked) == ()
+    assert expected_features(*asked, {"CONFIG_MEM_SOFT_DIRTY"}) == ("soft-dirty",)
     assert one_case("end fail this kernel has no hugetlb pages").outcome == "fail"
 
 
@@ -112,3 +118,23 @@ def test_a_case_that_only_the_branch_skips_is_a_finding_and_is_bisected(fake_far
     assert (answer.status, finding["id"], finding["is_new"]) == (1, "tiny/victim", True)
     assert finding["culprit"]["subject"] == "Lose hugetlb"
     assert fake_farm("check", *fake_farm.defaults, "--base", "topic~1").status == 0
+
+
+def test_a_known_failure_that_the_base_escapes_is_no_finding(fake_farm, tree, tmp_path):
+    (tmp_path / "known.yaml").write_text("- {case: victim, reason: r, flaky: true, says: [FAIL*]}")
+    (suite := tmp_path / "flaky.yaml").write_text(
+        "expectations: known.yaml\ndefaults: {command: 'true'}\ncases: [{name: a}, {name: victim}]"
+    )
+    git(tree, "checkout", "-qb", "topic")
+    behave(tree, "fails")
+    git(tree, "commit", "-qam", "The flake shows")
+    answer = fake_farm("check", "--json", *fake_farm.defaults[:-1], suite)
+    assert (answer.status, answer.json["findings"]) == (0, [])
+
+
+def test_a_base_that_does_not_boot_cannot_tell_of_a_skip(fake_farm, tree):
+    for behaviour in ("unbootable", "skips"):
+        behave(tree, behaviour)
+        git(tree, "commit", "-qam", behaviour)
+    (note,) = fake_farm("check", "--json", *fake_farm.defaults).json["notes"]
+    assert note.startswith("the base cannot tell whether the skips on x86_64 are new")

@@ -52,6 +52,37 @@ def test_a_full_archive_still_gets_a_summary_and_later_the_run(cramped, tree):
 
 
 @needs_namespaces
+@pytest.mark.parametrize(
+    ("commits", "command", "said"),
+    [
+        (["fails"], ["check"], "to replay: faultfarm rerun"),
+        (["skips"], ["check"], "FAIL: main"),
+        (["unbootable", "slow"], ["run", "--since", "main~2"], "The series: fail"),
+    ],
+)
+def test_a_command_of_several_runs_gives_its_own_verdict(cramped, tree, commits, command, said):
+    for behaviour in commits:
+        behave(tree, behaviour)
+        git(tree, "commit", "-qam", behaviour)
+    full_archive(None, cramped)
+    answer = cramped(*command, *cramped.defaults)
+    assert (answer.status, said in answer.stdout) == (1, True)
+    (cramped.results.parent / "filler").unlink()
+    assert cramped("list", "--json").json["total"] == 2
+
+
+def test_what_a_case_has_said_outlasts_an_interruption(fake_farm, tree):
+    behave(tree, "fails_and_goes_on")
+    process = fake_farm.start("run", "--json", *fake_farm.defaults)
+    while "tiny/first" not in process.stderr.readline():
+        assert process.poll() is None
+    time.sleep(2)
+    process.send_signal(signal.SIGINT)
+    answer = finished(process)
+    assert (answer.status, answer.outcomes["tiny/victim"]) == (1, "fail")
+
+
+@needs_namespaces
 def test_a_full_archive_loses_no_comparison(cramped):
     full_archive(None, cramped)
     options = (*cramped.defaults[:-1], FAKES / "timed.yaml", "--budget", "0")

@@ -1,6 +1,7 @@
 """A warm cache gives what a cold one would."""
 
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from helpers import behave, git
 
 from faultfarm.build.diagnose import diagnose
+from faultfarm.cache import cached, checked
 from faultfarm.errors import CompileError, FarmError
 
 
@@ -45,9 +47,38 @@ def test_a_generated_header_whose_rule_is_gone_is_missed(fake_farm, kbuild, cach
     assert "made.h: No such file" in fake_farm.run().results["build"]["reason"]
 
 
-def test_a_new_header_hides_the_old_one_from_ccache_too(fake_farm, kbuild, cache):
+@pytest.mark.parametrize("broken", ["Makefile", "data.txt", "generate.sh"])
+def test_an_output_that_can_no_longer_be_made_is_missed(fake_farm, kbuild, cache, broken):
+    objects = "obj-y := memory.o blob.o\n"
+    rule = "$(O)/mm/blob.o: $(CURDIR)/mm/data.txt | prepare\n\tsh mm/generate.sh $< > $@\n"
+    files = {"Makefile": objects + rule, "data.txt": "data\n", "generate.sh": "cat $1\n"}
+    for name, text in files.items():
+        (kbuild / "mm" / name).write_text(text)
     assert fake_farm.run().status == 0
-    (kbuild / "mm/mm.h").write_text('#define BEHAVIOUR "fails"\n')
+    (kbuild / "mm" / broken).unlink()
+    if text := {"Makefile": objects, "generate.sh": "exit 1\n"}.get(broken):
+        (kbuild / "mm" / broken).write_text(text)
+    assert fake_farm.run().outcomes["build"] == "fail"
+
+
+def test_one_more_object_in_a_makefile_keeps_the_others(fake_farm, kbuild, cache):
+    assert fake_farm.run().status == 0
+    (built,) = cache.glob("trees/*/*/mm/memory.o")
+    time_built = built.stat().st_mtime_ns
+    (kbuild / "mm/Makefile").write_text("# Two\nobj-y := memory.o \\\n\tzswap.o\n")
+    assert fake_farm.run().status == 0
+    assert (built.stat().st_mtime_ns, built.with_stem("zswap").exists()) == (time_built, True)
+
+
+@pytest.mark.parametrize("has_tree", [True, False])
+@pytest.mark.parametrize("folder", ["mm", "drivers/include"])
+def test_a_new_header_hides_the_old_one_from_ccache_too(fake_farm, kbuild, cache, folder, has_tree):
+    (kbuild / "mm/Makefile").write_text("obj-y := memory.o\noverride CC += -Idrivers/include\n")
+    assert fake_farm.run().status == 0
+    if not has_tree:
+        shutil.rmtree(cache / "trees")
+    (kbuild / folder).mkdir(parents=True, exist_ok=True)
+    (kbuild / folder / "mm.h").write_text('#define BEHAVIOUR "fails"\n')
     assert fake_farm.run().outcomes["tiny/victim"] == "fail"
 
 
@@ -85,13 +116,16 @@ def test_a_damaged_cache_is_mended_and_blames_no_kernel(fake_farm, tree, cache, 
         whole = path.read_bytes()
         damage(path)
         assert (fake_farm.run().status, path.read_bytes()) == (0, whole)
+    for number, files in enumerate(["src/mm/memory.c", "*/.faultfarm-configured", "namesakes"]):
+        damage(*cache.glob(f"trees/*/{files}"))
+        assert fake_farm.run("--kconfig", f"CONFIG_OTHER_{number}=y").status == 0
     for path in [*cache.glob("trees/*/index"), *cache.glob("trees/*/*/.faultfarm-state")]:
         damage(path)
     behave(tree, "fails")
     assert fake_farm.run().outcomes["tiny/victim"] == "fail"
 
 
-@pytest.mark.parametrize("character", "$' ")
+@pytest.mark.parametrize("character", "$', ")
 def test_a_cache_path_that_kbuild_cannot_take_is_not_the_kernels_fault(
     fake_farm, tmp_path, character
 ):
@@ -99,6 +133,15 @@ def test_a_cache_path_that_kbuild_cannot_take_is_not_the_kernels_fault(
     answer = fake_farm.run()
     assert (answer.status, answer.outcomes["build"]) == (3, "error")
     assert f"because of the {character!r}" in answer.results["build"]["reason"]
+
+
+def test_a_download_from_before_checksums_is_kept_and_then_checked(cache, monkeypatch):
+    monkeypatch.setenv("FAULTFARM_CACHE", str(cache))
+    file = cached("packages", "key", lambda entry: (entry / "a").write_text("old")) / "a"
+    for expected in ("old", "new"):
+        checked("packages", "key", lambda entry: (entry / "a").write_text("new"), adopts=True)
+        assert file.read_text() == expected
+        truncate(file)
 
 
 HARMLESS = "/bin/sh: 1: pahole: not found"

@@ -26,7 +26,7 @@ selftests:
 expectations: expectations/kselftest.yaml
 
 defaults:
-  output: auto
+  output: tap
   timeout: 900
   guest: {memory_mib: 2048}
   try_set:

@@ -1,5 +1,7 @@
 """Give a build tree its .config."""
 
+import re
+
 from faultfarm.build import kconfig
 from faultfarm.build.workspace import BuildTree
 from faultfarm.cache import digest
@@ -14,8 +16,8 @@ def configure(
     config, stamp = tree.path / ".config", tree.path / ".faultfarm-configured"
     fragment, log = kconfig.render(options), ""
     asked = digest(fragment, defconfig)
-    last_asked, _, last_source = (stamp.read_text() if stamp.exists() else "").partition(" ")
-    if not (config.exists() and last_asked == asked and _differ_in_code_only(last_source, source)):
+    last = stamp.exists() and re.fullmatch(rf"{asked} (\w+)", stamp.read_text(errors="replace"))
+    if not (config.exists() and last and _differ_in_code_only(last[1], source)):
         stamp.unlink(missing_ok=True)
         log = (
             _from_defconfig(tree, fragment, defconfig)

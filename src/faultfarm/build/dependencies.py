@@ -6,7 +6,7 @@ A build tree also holds the outputs of other configs, so make is asked which one
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 _TARGETS = ".faultfarm-targets"
@@ -71,17 +71,17 @@ def warnings_of(tree: Path, checkout: Path) -> dict[str, list[str]]:
     return {text: sorted(found[text]) for text in sorted(found)}
 
 
-def remove_users(tree: Path, is_outdated: Callable[[Path, str], bool], names: set[str]) -> None:
-    """Remove the outputs that were made from certain files, whose last parts are `names`."""
-    wanted = set(map(os.fsencode, names))
-    is_candidate: dict[bytes, bool] = {}
-    for record in (p for p in list(outputs(tree)) if names and p.name.endswith((".cmd", ".d"))):
+def remove_users(tree: Path, gone: set[Path]) -> None:
+    """Remove the outputs that were made from these files."""
+    names, paths = {os.fsencode(path.name) for path in gone}, set(map(str, gone))
+    is_gone: dict[bytes, bool] = {}
+    for record in (p for p in list(outputs(tree)) if gone and p.name.endswith((".cmd", ".d"))):
         words = set(record.read_bytes().split())
-        is_candidate |= {w: w.rpartition(b"/")[2] in wanted for w in words - is_candidate.keys()}
-        target = _target_of(record)
-        used = (os.path.normpath(tree / os.fsdecode(w)) for w in words if is_candidate[w])
-        if any(is_outdated(target, path) for path in used if path != str(target)):
-            target.unlink(missing_ok=True)
+        for word in words - is_gone.keys():
+            may_be = word.rpartition(b"/")[2] in names
+            is_gone[word] = may_be and os.path.normpath(tree / os.fsdecode(word)) in paths
+        if any(map(is_gone.get, words)):
+            _target_of(record).unlink(missing_ok=True)
 
 
 def _wanted(tree: Path, checkout: Path, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:

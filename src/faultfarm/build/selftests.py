@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from faultfarm.progress import Progress
 from faultfarm.source.prepare import Source
 from faultfarm.source.store import Store
 
+_SELFTESTS = "tools/testing/selftests/"
+_COMPLAINT = re.compile(r"^(?:\S*/)?([^\s/:]+):\d+:\d+: (?:warning|(?:fatal )?error): .*", re.M)
 _LIBRARIES = ("libnuma-dev", "libcap-dev", "liburing-dev")
 _FORMER_NAMES = {"mm": "vm"}  # until Linux 6.3
 _LIST_TARGETS = (
@@ -40,10 +42,16 @@ class Selftests:
     log: Path
     inputs: Sequence[str] = ()  # the source files that were compiled
 
+    def complaints_about(self, files: Collection[str]) -> list[str]:
+        """The compiler's warnings and errors. It names a collection's files from their folder."""
+        ends = {name.rpartition("/")[2] for name in files if name.startswith(_SELFTESTS)}
+        said = _COMPLAINT.finditer(self.log.read_text(errors="replace")) if ends else ()
+        return list(dict.fromkeys(line[0] for line in said if line[1] in ends))
+
 
 def collection_path(source: Source, collection: str) -> str:
     for name in (collection, _FORMER_NAMES.get(collection, collection)):
-        path = f"tools/testing/selftests/{name}"
+        path = _SELFTESTS + name
         if Store().listing(source.tree, [f"{path}/Makefile"]):
             return path
     raise InputError(f"this kernel has no selftest collection {collection!r}")
@@ -90,8 +98,8 @@ def _compiler(arch: Arch, libraries: Path, top: Path) -> Path:
     wrapper = top / "cc"
     wrapper.write_text(
         f"#!/bin/sh\nexport DEPENDENCIES_OUTPUT={top}/read.$$\n"
-        f'exec {arch.tool("gcc")} "$@" -static -s -L{search} '
-        f"-idirafter {libraries}/usr/include\n"
+        f'{arch.tool("gcc")} "$@" -static -s -L{search} -idirafter {libraries}/usr/include '
+        '|| { rm -f "$DEPENDENCIES_OUTPUT"; exit 1; }\n'
     )
     wrapper.chmod(0o755)
     return wrapper

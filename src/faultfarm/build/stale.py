@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,13 @@ from faultfarm.files import replace_file
 from faultfarm.source.store import Store
 
 _LINK = "120000"
+_HEADERS = (".h", ".inc", ".def")
+_UNREAD = re.compile(r"(Documentation|LICENSES|tools/testing)/.*|[A-Z]+|\.[^/]*|.*/\.gitignore")
+# Kbuild follows changes to these by itself.
+_TRACKED = re.compile(r"(?!scripts/)(.*\.[chS]|(.*/)?Kconfig[^/]*|.*_defconfig)")
+_OBJECT_LIST = re.compile(
+    r"\s*#.*|(\s*[\w-]+-(y|objs|\$\(\w+\))\s*[+:]?=)?(\s*+[\w./-]++(?:(?<=\.o)|(?<=/)))*[\s\\]*"
+)
 # A file server's clock may be a little ahead of ours.
 _CLOCK_SLACK_NS = 2 * 10**9
 
@@ -27,7 +35,7 @@ _CLOCK_SLACK_NS = 2 * 10**9
 class _State(DataModel):
     """Of a build tree, when make last stopped in good order."""
 
-    toolchain: str
+    setting: str
     source: str
     newest_ns: int  # of its outputs
 
@@ -39,14 +47,15 @@ class _Change(NamedTuple):
 
 
 @contextmanager
-def without_stale_outputs(
-    tree: Path, checkout: Path, source: str, toolchain: str
-) -> Iterator[None]:
-    """For a block that runs make in `tree`, with the git tree `source` in `checkout`."""
+def without_stale_outputs(tree: Path, checkout: Path, source: str, setting: str) -> Iterator[None]:
+    """For a block that runs make in `tree`, with the git tree `source` in `checkout`.
+
+    No output is kept from a build with another `setting`.
+    """
     state, marker = tree / ".faultfarm-state", tree / ".faultfarm-building"
 
     def stopped_in_good_order() -> None:
-        now = _State(toolchain=toolchain, source=source, newest_ns=_newest(tree))
+        now = _State(setting=setting, source=source, newest_ns=_newest(tree))
         replace_file(state, now.model_dump_json())
         marker.unlink(missing_ok=True)
 
@@ -55,7 +64,7 @@ def without_stale_outputs(
     last = None
     with suppress(OSError, ValueError):
         last = _State.model_validate_json(state.read_bytes())
-    if not (last and last.toolchain == toolchain and _catch_up(tree, checkout, last, source)):
+    if not (last and last.setting == setting and _catch_up(tree, checkout, last, source)):
         empty(tree)
     marker.touch()
     try:
@@ -77,9 +86,12 @@ def is_in_the_future(time_ns: int) -> bool:
     return time_ns > time.time_ns() + _CLOCK_SLACK_NS
 
 
-def hiding_headers(tree: Path) -> Path:
-    """A list of the headers that came to hide another. ccache cannot see that they do."""
-    return tree.with_name(f"{tree.name}.hiding")
+def namesakes(source: str) -> str:
+    """A key for the headers that share a name. Neither make nor ccache sees one hide another."""
+    names = Store().git("ls-tree", "-r", "-z", "--name-only", source).split("\0")
+    headers = [name for name in names if name.endswith(_HEADERS) and not _UNREAD.fullmatch(name)]
+    counts = Counter(name.rpartition("/")[2] for name in headers)
+    return digest([name for name in headers if counts[name.rpartition("/")[2]] > 1])
 
 
 @contextmanager
@@ -97,7 +109,7 @@ def generating_anew(tree: Path) -> Iterator[set[str]]:
         for path, (contents, status) in before.items():
             if path.exists() and digest(path) == contents:
                 os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-        _remove_users_of(tree, {path for path in before if not path.exists()})
+        remove_users(tree, {path for path in before if not path.exists()})
 
 
 def _is_generated(path: Path) -> bool:
@@ -121,11 +133,12 @@ def _catch_up(tree: Path, checkout: Path, last: _State, source: str) -> bool:
     """Remove what make would wrongly keep. False if nothing in the tree can be trusted."""
     if (changes := _changes(last.source, source)) is None:
         return False
+    if any(_may_change_a_rule(change, last.source, source) for change in changes):
+        return False
     deleted = [PurePosixPath(change.name) for change in changes if change.status == "D"]
     _remove_outputs_of(tree, deleted)
     # Before make 4.4, kbuild does not notice a header that has gone.
-    _remove_users_of(tree, {checkout / name for name in deleted})
-    _remove_users_of_hidden(tree, checkout, [c.name for c in changes if c.status == "A"])
+    remove_users(tree, {checkout / name for name in deleted})
     newest = _newest(tree)
     present = (checkout / change.name for change in changes if change.status != "D")
     return not (
@@ -134,6 +147,17 @@ def _catch_up(tree: Path, checkout: Path, last: _State, source: str) -> bool:
         or any(change.is_link for change in changes)  # make sees only its target's time
         or any(path.lstat().st_mtime_ns <= newest for path in present)
     )
+
+
+def _may_change_a_rule(change: _Change, before: str, after: str) -> bool:
+    """Make keeps an output whose rule, generator or input has gone or broken."""
+    if _UNREAD.fullmatch(change.name) or _TRACKED.fullmatch(change.name):
+        return False
+    if change.status != "M" or not change.name.endswith(("/Makefile", "/Kbuild")):
+        return True
+    old, new = ((Store().read(tree, change.name) or "").splitlines() for tree in (before, after))
+    rules = [[line for line in lines if not _OBJECT_LIST.fullmatch(line)] for lines in (old, new)]
+    return rules[0] != rules[1]
 
 
 def _changes(before: str, after: str) -> list[_Change] | None:
@@ -152,39 +176,3 @@ def _remove_outputs_of(tree: Path, sources: list[PurePosixPath]) -> None:
         stem = path.name.partition(".")[0]
         if path.name in objects or (stem and path.with_name(stem) in stems):
             path.unlink()
-
-
-def _remove_users_of(tree: Path, gone: set[Path]) -> None:
-    paths = set(map(str, gone))
-    remove_users(tree, lambda _, used: used in paths, {path.name for path in gone})
-
-
-def _remove_users_of_hidden(tree: Path, checkout: Path, added: list[str]) -> None:
-    """A new header may be found before another of its name."""
-    listing = hiding_headers(tree)
-    hiding = set(listing.read_text().splitlines() if listing.exists() else [])
-    by_name: dict[str, list[str]] = {}
-    for name in (name for name in added if name.endswith(".h") and name.isprintable()):
-        by_name.setdefault(PurePosixPath(name).name, []).append(name)
-
-    def is_hidden(output: Path, used: str) -> bool:
-        found = {
-            name
-            for name in by_name[PurePosixPath(used).name]
-            if used != str(checkout / name) and _may_hide(name, used, output.relative_to(tree))
-        }
-        hiding.update(found)
-        return bool(found)
-
-    remove_users(tree, is_hidden, set(by_name))
-    if kept := sorted(name for name in hiding if (checkout / name).exists()):
-        replace_file(listing, "\n".join(kept))
-    else:
-        listing.unlink(missing_ok=True)
-
-
-def _may_hide(header: str, used: str, output: Path) -> bool:
-    if spelling := re.match(r"(?:arch/\w+/)?include/(?:uapi/)?(.*)", header):
-        return used.endswith(f"/{spelling[1]}")
-    # "name.h" is looked for beside the source first.
-    return output.parent == Path() or output.is_relative_to(PurePosixPath(header).parent)

@@ -25,6 +25,7 @@ from faultfarm.source.store import Store
 KBUILD_FLAGS = ("KCFLAGS=-g1",)
 
 _SHIMS = Path(__file__).with_name("shims")
+_NAMESAKES = "namesakes"
 _ENVIRONMENT = {
     # The same input gives the same bytes, so ccache can answer.
     "KBUILD_BUILD_TIMESTAMP": "@0",
@@ -37,7 +38,7 @@ _ENVIRONMENT = {
     "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime,locale",
 }
 # Kbuild puts its paths into rules and shell commands unquoted.
-_AWKWARD = re.compile(r"""[\s:=$#%&;|<>()*?[\]'"`\\]""")
+_AWKWARD = re.compile(r"""[\s,:=$#%&;|<>()*?[\]'"`\\]""")
 
 _checkout = Shared[Path]()
 
@@ -64,7 +65,6 @@ class BuildTree:
 
     def make(self, *arguments: str, on_line: Callable[[str], None] = lambda _: None) -> str:
         """Make's output, or the error that it shows."""
-        hiding = stale.hiding_headers(self.path)
         command = [
             "make",
             f"-C{self.checkout}",
@@ -79,7 +79,7 @@ class BuildTree:
             **_ENVIRONMENT,
             **self._jobs.environment,
             **self._listing,
-            **({"CCACHE_EXTRAFILES": str(hiding)} if hiding.exists() else {}),
+            "CCACHE_EXTRAFILES": str(self.checkout.with_name(_NAMESAKES)),
             "PATH": f"{_SHIMS}:{os.environ['PATH']}",
             "FAULTFARM_CCACHE": shutil.which("ccache") or "",
             "CCACHE_DIR": str(cache_dir("ccache")),
@@ -117,7 +117,7 @@ def build_tree(source: Source, arch: Arch, name: str) -> Iterator[BuildTree]:
         locked(home / f"{path.name}.lock"),
         host.building() as jobs,
         stale.without_stale_outputs(
-            path, checkout, source.tree, digest(toolchain.fingerprint(arch))
+            path, checkout, source.tree, digest(toolchain.fingerprint(arch), home / _NAMESAKES)
         ),
     ):
         yield BuildTree(checkout, path, arch, jobs)
@@ -140,9 +140,8 @@ def _check_out(tree: str, home: Path) -> None:
     ):
         stamp.unlink(missing_ok=True)
         shutil.rmtree(checkout, ignore_errors=True)
-    previous = stamp.read_text(errors="replace") if stamp.exists() and checkout.exists() else None
-    if previous == tree:
-        return
+    # Even if it has this tree already: git then mends a file that was damaged.
+    was_whole = stamp.exists() and checkout.exists()
     stamp.unlink(missing_ok=True)
     checkout.mkdir(exist_ok=True)
     (home / "index.lock").unlink(missing_ok=True)
@@ -150,8 +149,9 @@ def _check_out(tree: str, home: Path) -> None:
     command = ("-c", f"checkout.workers={host.cores()}", "read-tree", "--reset", "-u", tree)
     if store.attempt(*command).returncode:  # the index may be damaged
         (home / "index").unlink(missing_ok=True)
-        previous = None
+        was_whole = False
         store.git(*command)
-    if not previous:  # a checkout that was cut short may have left files that git does not know
+    if not was_whole:  # a checkout that was cut short may have left files that git does not know
         store.git("clean", "-fdxq")
+    (home / _NAMESAKES).write_text(stale.namesakes(tree))
     stamp.write_text(tree)

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -91,26 +90,38 @@ def check(junit: Path | None, results: Path, as_json: bool, **given: Any) -> int
     """
     from faultfarm.archive import Archive
     from faultfarm.cli.display import showing_progress
+    from faultfarm.engine.chain import worst_of
     from faultfarm.engine.check import Check, named_push
     from faultfarm.model import EXIT_STATUS
     from faultfarm.push.report import publish_push, push_text
+    from faultfarm.report.junit import junit_xml
+    from faultfarm.report.text import summary
 
     asked, archive = _checklist(given | {"source": given["source"] or "."}), Archive(results)
     with archive.draft():  # refuses a bad --results now, and keeps `prune` from the runs
         push = named_push(asked, given["name"], given["base"], given["previous"])
         with showing_progress() as progress:
-            Check(push, asked, archive, progress, save=lambda _: None).walk()
+            checking = Check(push, asked, archive, progress, save=lambda _: None)
+            checking.walk()
         push.close("done")
-        publish_push(archive.root, push)
-    folder = archive.pushes.folder(push.id)
-    if junit and push.run:
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(archive.runs.folder(push.run) / "junit.xml", junit)
+        folder = None
+        try:
+            publish_push(archive.root, push)
+            folder = archive.pushes.folder(push.id)
+        except OSError as error:
+            push.notes.append(f"cannot add this report to {archive.root}: {error.strerror}")
+            push.verdict = worst_of([push.verdict or "error", "error"])
     if as_json:
         fields = push.model_dump(mode="json", exclude={"id"})
-        print_json({"push": push.id, "folder": str(folder), **fields})
+        print_json({"push": push.id, "folder": folder and str(folder), **fields})
     else:
-        click.echo(f"\n{push_text(push)}\n{(folder / 'index.html').as_uri()}")
+        if push.run in checking.unarchived.runs:  # nothing else shows how to replay its failures
+            click.echo(f"\n{summary(checking.branch_run(), None)}")
+        page = f"\n{(folder / 'index.html').as_uri()}" if folder else ""
+        click.echo(f"\n{push_text(push)}{page}")
+    if junit and push.run:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_text(junit_xml(checking.branch_run()), encoding="utf-8")
     return EXIT_STATUS[push.verdict or "error"]
 
 

@@ -7,7 +7,7 @@ import click
 
 from faultfarm.arch import find_arch
 from faultfarm.cli import completion, lab, options, requests
-from faultfarm.cli.output import print_json, print_run
+from faultfarm.cli.output import print_json, print_run, warn
 from faultfarm.harmless import harmless
 
 if TYPE_CHECKING:
@@ -48,22 +48,26 @@ def _run_each_commit(
     request: "Request", since: str | None, archive: "Archive", *, as_json: bool
 ) -> int:
     from faultfarm.cli.display import showing_progress
-    from faultfarm.engine.chain import worst_of
+    from faultfarm.engine.chain import Unarchived, worst_of
     from faultfarm.engine.each_commit import run_each_commit
     from faultfarm.model import EXIT_STATUS
-    from faultfarm.report.text import document
+    from faultfarm.report.text import document, summary
 
+    unarchived = Unarchived()
     with showing_progress() as progress:
-        runs = run_each_commit(request, since, archive, progress)
+        runs = run_each_commit(request, since, archive, progress, unarchived)
     last, verdict = runs[-1][1], worst_of(each.verdict for _, each in runs)
+    verdict = worst_of([verdict, "error"]) if unarchived.runs else verdict
+    folder = None if last.id in unarchived.runs else archive.runs.folder(last.id)
     if as_json:
         commits = [{"subject": name, "run": r.id, "verdict": r.verdict} for name, r in runs]
-        folder = archive.runs.folder(last.id)
         print_json(document(last, folder) | {"verdict": verdict, "commits": commits})
     else:
-        print_run(last, archive, as_json=False)
+        click.echo(f"\n{summary(last, folder)}")
         lines = [f"  {each.verdict:5}  {each.id}  {subject}" for subject, each in runs]
         click.echo(harmless("\n".join(["", "Each commit:", *lines, f"The series: {verdict}"])))
+    for cause in unarchived.causes:
+        warn(cause)
     return EXIT_STATUS[verdict]
 
 

@@ -13,8 +13,10 @@ _UNBUILT = "none of the changed files was compiled; --allow-unbuilt accepts that
 
 def is_unbuilt(lanes: Sequence[Lane]) -> bool:
     """Whether every kernel has been built, none with any of the change, and that is refused."""
-    is_allowed = lanes[0].job.request.kernel.allow_unbuilt
-    return not is_allowed and all(lane.compiled == frozenset() for lane in lanes)
+    job = lanes[0].job
+    return not job.request.kernel.allow_unbuilt and all(
+        lane.compiled is not None and lane.compiled.issubset(job.source.earlier) for lane in lanes
+    )
 
 
 def judge_change(run: Run, lanes: Sequence[Lane]) -> None:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from faultfarm.archive import Archive
 from faultfarm.bisect.judge import Limits
@@ -11,12 +11,11 @@ from faultfarm.bisect.model import Question
 from faultfarm.bisect.signature import Signature
 from faultfarm.compare import DEFAULT_BUDGET
 from faultfarm.engine import bisect as bisections
-from faultfarm.engine import run as runs
-from faultfarm.engine.chain import passing_on_interrupts, worst_of
+from faultfarm.engine.chain import Unarchived, passing_on_interrupts, worst_of
 from faultfarm.engine.change import change_notes
 from faultfarm.engine.preflight import check_request
-from faultfarm.errors import FaultfarmError, NotArchivedError
-from faultfarm.model import Outcome, Result, Run
+from faultfarm.errors import FaultfarmError
+from faultfarm.model import BOOT, BUILD, Outcome, Result, Run, Subtest
 from faultfarm.progress import Progress, TroublesOnly
 from faultfarm.push.base import base_tips, fork_point
 from faultfarm.push.queue import new_push
@@ -28,6 +27,7 @@ from faultfarm.source.origin import commits_of, fetch, without_password
 from faultfarm.source.prepare import prepare_source
 from faultfarm.suites.load import load_suite
 from faultfarm.suites.select import MAX_WORDS
+from faultfarm.verdicts.known import KNOWN
 
 MAX_BISECTIONS = 3  # one broken commit can fail a hundred cases
 
@@ -50,6 +50,7 @@ class Check:
     archive: Archive
     progress: Progress
     save: Callable[[Push], None]
+    unarchived: Unarchived = field(default_factory=Unarchived)
 
     def walk(self) -> None:
         """Ends with a verdict, unless it is interrupted."""
@@ -69,11 +70,17 @@ class Check:
                     self._bisect(push.base.id, finding)
         if not push.base and (push.findings or self.asked.comparison):
             push.notes.append("it has no base to be compared with")
-        verdicts = [self.archive.runs.load(push.run).verdict if push.run else "error"]
+        push.notes += self.unarchived.causes
+        verdicts = [self.branch_run().verdict if push.run else "error"]
+        verdicts += ["error"] * bool(self.unarchived.runs)
         if self.asked.comparison:
             compared = push.comparison and self.archive.comparisons.load(push.comparison)
             verdicts.append(compared.verdict if compared else "error")
         push.verdict = "fail" if any(f.is_skip for f in push.findings) else worst_of(verdicts)
+
+    def branch_run(self) -> Run:
+        name = self.push.run or ""
+        return self.unarchived.runs.get(name) or self.archive.runs.load(name)
 
     @contextmanager
     def _stage(self, activity: str) -> Iterator[None]:
@@ -82,8 +89,6 @@ class Check:
         self.progress.doing("check", activity)
         try:
             yield
-        except NotArchivedError:
-            raise
         except (FaultfarmError, OSError) as error:
             self.push.notes.append(f"{activity}: {error}")
         finally:
@@ -98,7 +103,7 @@ class Check:
         changed = source.changed if branch else []
         source = replace(source, origin=replace(source.origin, branch=branch), changed=changed)
         with passing_on_interrupts():
-            return runs.run(request, self.archive, progress, source=source)
+            return self.unarchived.run(request, self.archive, progress, source)
 
     def _test_branch(self) -> None:
         push = self.push
@@ -120,9 +125,9 @@ class Check:
         """The branch's cases that skip, wholly or in part, what the base may be able to do."""
         return [
             result
-            for result in self.archive.runs.load(self.push.run or "").results
+            for result in self.branch_run().results
             if result.applies and result.outcome.is_good
-            if Outcome.SKIP in [result.outcome, *(test.outcome for test in result.subtests)]
+            if _skips(result) or any(map(_skips, result.subtests))
         ]
 
     def _test_base(self, base: str) -> None:
@@ -137,7 +142,7 @@ class Check:
                 request = request.model_copy(update={"keyword": " or ".join(names)})
         run = self._run(request, None, TroublesOnly(self.progress, "base"))
         results = {(result.arch, result.id): result for result in run.results}
-        branch = self.archive.runs.load(self.push.run or "").results
+        branch = self.branch_run().results
         failing = {(result.arch, result.id): _failing_subtests(result) for result in branch}
         self.push.base_run = run.id
         for finding in self.push.findings:
@@ -151,6 +156,12 @@ class Check:
             before = results.get((result.arch, result.id))
             if before and (reason := _newly_skipped(before, result)):
                 self.push.findings.append(_skip_finding(result.id, result.arch, reason))
+        self.push.notes += [
+            f"the base cannot tell whether the skips on {result.arch} are new: {result.reason}"
+            for result in run.results
+            if result.id in (BUILD, BOOT) and result.outcome in (Outcome.FAIL, Outcome.ERROR)
+            if any(skipped.arch == result.arch for skipped in skipping)
+        ]
 
     def _compare(self, base: str, benchmarks: Request) -> None:
         # SciPy is slow to import
@@ -177,6 +188,7 @@ class Check:
             for change in comparison.outcome_changes
             if change.before is Outcome.PASS
             and (change.after.blames_kernel or change.after is Outcome.SKIP)
+            and not change.reason.startswith(KNOWN)
             and not any((f.id, f.arch) == (change.case, change.arch) for f in self.push.findings)
         ]
         self.push.findings += [
@@ -222,11 +234,16 @@ class Check:
         return self.asked.request.model_copy(update={"keyword": None})  # a build or a boot
 
 
+def _skips(test: Result | Subtest) -> bool:
+    """A known failure is recorded as a skip too, and the base may pass it by chance."""
+    return test.outcome is Outcome.SKIP and not test.reason.startswith(KNOWN)
+
+
 def _newly_skipped(before: Result, after: Result) -> str | None:
-    if before.outcome is Outcome.PASS and after.outcome is Outcome.SKIP:
+    if before.outcome is Outcome.PASS and _skips(after):
         return f"skipped: {after.reason}"
     passed = {test.id for test in before.subtests if test.outcome is Outcome.PASS}
-    lost = (test for test in after.subtests if test.outcome is Outcome.SKIP and test.id in passed)
+    lost = (test for test in after.subtests if _skips(test) and test.id in passed)
     return next((f"skipped {test.id}: {test.reason}" for test in lost), None)
 
 

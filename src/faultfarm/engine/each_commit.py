@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from faultfarm import process
 from faultfarm.archive import Archive
 from faultfarm.engine import run as runs
-from faultfarm.engine.chain import passing_on_interrupts
+from faultfarm.engine.chain import Unarchived, passing_on_interrupts
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import InputError
 from faultfarm.model import Run
@@ -27,10 +27,15 @@ class Stop:
 
 
 def run_each_commit(
-    request: Request, since: str | None, archive: Archive, progress: Progress
+    request: Request,
+    since: str | None,
+    archive: Archive,
+    progress: Progress,
+    unarchived: Unarchived | None = None,
 ) -> list[tuple[str, Run]]:
     """The subject and run of each, in order. The last runs the suites; the others only boot."""
     check_request(request)
+    run_one = unarchived.run if unarchived else runs.run
     *earlier, last = _stops(request, since)
     finished = []
     for number, stop in enumerate(earlier, start=1):
@@ -42,9 +47,9 @@ def run_each_commit(
         notes = [f"only commit {name} of a series; `faultfarm rerun` repeats it"]
         source = replace(stop.source, origin=origin, notes=notes)
         with passing_on_interrupts():
-            run = runs.run(booting, archive, TroublesOnly(progress, name), source=source)
+            run = run_one(booting, archive, TroublesOnly(progress, name), source=source)
         finished.append((stop.subject, run))
-    return [*finished, (last.subject, runs.run(request, archive, progress, source=last.source))]
+    return [*finished, (last.subject, run_one(request, archive, progress, source=last.source))]
 
 
 def _stops(request: Request, since: str | None) -> list[Stop]:

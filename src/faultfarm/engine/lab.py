@@ -60,7 +60,7 @@ def resume(ticket: Ticket, archive: Archive, progress: Progress, *, waits: bool)
         ticket.request,
         archive,
         progress,
-        replace(source, notes=ticket.source.notes, changed=ticket.source.changed),
+        replace(ticket.source, tree=source.tree),
         Repeat(ticket.rerun_of, replays),
         suites=ticket.suites,
         errand=Errand(is_whole=True, waits=waits, resumes=ticket),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from faultfarm.arch import Arch
 from faultfarm.archive import Draft
-from faultfarm.build.kconfig import VIRTUAL
+from faultfarm.build.kconfig import VIRTUAL, wanted_options
 from faultfarm.build.kernel import Kernel, build_kernel
 from faultfarm.build.selftests import build_selftests
 from faultfarm.engine.journal import Event
@@ -68,6 +68,7 @@ class Lane:
 
     def __post_init__(self) -> None:
         self.board = board_for(self.job.request, self.arch.name)
+        self._platform = self.board.platform if self.board else VIRTUAL
         self.request = self.board.shaped(self.job.request) if self.board else self.job.request
         self.plan = self._wanted([p for s in self.job.suites for p in plan_suite(s, self.request)])
 
@@ -150,15 +151,17 @@ class Lane:
             inputs = kernel.inputs.union(*(each.inputs for each in userland.selftests))
             self.compiled = inputs.intersection(job.source.changed)
         what = (self.arch.name, job.source.version, kernel.config, request.kernel.series)
-        self.plan = fit_to_kernel(self.plan, *what)
+        options = wanted_options(request.kernel, self.arch, self._platform)
+        self.plan = fit_to_kernel(self.plan, *what, {o.name for o in options if o.value == "y"})
         if job.lab and self.board:
             return lab_rig(kernel, userland, request, job.progress, job.lab, self.board)
         return qemu_rig(kernel, userland, request, job.progress)
 
     def _build(self) -> Kernel:
         job, started = self.job, time.monotonic()
-        platform = self.board.platform if self.board else VIRTUAL
-        kernel = build_kernel(job.source, job.request.kernel, self.arch, job.progress, platform)
+        kernel = build_kernel(
+            job.source, job.request.kernel, self.arch, job.progress, self._platform
+        )
         config = job.draft.copy(f"{self.arch.name}/config", kernel.folder / "config")
         build = BuildInfo(arch=self.arch.name, compiler=kernel.compiler, config=config)
         build.warnings = kernel.warnings_in(job.source.changed)
@@ -185,6 +188,7 @@ class Lane:
                 name = f"{self.arch.name}/selftests-{collection.replace('/', '-')}.log.gz"
                 job.draft.write_log(name, selftests.log.read_text())
                 built.append(selftests)
+                self.builds[-1].warnings += selftests.complaints_about(job.source.changed)
             plan += plan_suite(suite, self.request, selftests)
         self.plan = self._wanted(plan)
         return replace(userland, selftests=built)

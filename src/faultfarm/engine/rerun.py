@@ -27,7 +27,9 @@ def rerun(
     ]
     origin = Origin(info.base_tree, info.commit, info.subject, info.branch, info.uncommitted)
     source = same_source(earlier.request, origin, patches)
-    source = replace(source, changed=info.changed or changed_by_patches(source))
+    source = replace(
+        source, changed=info.changed or changed_by_patches(source), earlier=info.earlier
+    )
     request = earlier.request.model_copy(update=changes)
     replays = {(r.arch, r.id): r.replay for r in earlier.results if r.replay and replay}
     return run(request, archive, progress, source=source, repeat=Repeat(earlier.id, replays))

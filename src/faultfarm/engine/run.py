@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from faultfarm import process
 from faultfarm.arch import find_arch
@@ -36,7 +37,10 @@ class OpenRun:
     job: Job
     lanes: list[Lane]
     archive: Archive
-    source: SourceInfo
+
+    @cached_property
+    def source(self) -> SourceInfo:
+        return _keep_source(self.job.source, self.job.draft)
 
     def walk(self) -> Run:
         """Even an interrupted run is archived, with what it had found, unless a lab has it."""
@@ -106,7 +110,7 @@ def opened(
         ):
             job = replace(job, progress=shown)
             lanes = [Lane(job, find_arch(name)) for name in request.arches]
-            yield OpenRun(job, lanes, archive, _keep_source(source, draft))
+            yield OpenRun(job, lanes, archive)
 
 
 def _placed(job: Job, archive: Archive, errand: Errand) -> AbstractContextManager[Job]:
@@ -202,4 +206,5 @@ def _keep_source(source: Source, draft: Draft) -> SourceInfo:
         tree=source.tree,
         patches=patches,
         changed=source.changed,
+        earlier=source.earlier,
     )

@@ -125,6 +125,10 @@ class Session:
             except (FarmError, OSError, KeyboardInterrupt):
                 if watcher.transcript.is_spoiled or watcher.transcript.boot_reports:
                     self._settle_the_end(watcher, boot, by_id)
+                elif (cases := watcher.transcript.cases) and cases[-1].end is None:
+                    so_far = judge(by_id[cases[-1].id], cases[-1], self._arch, [])
+                    if so_far.outcome is Outcome.FAIL:
+                        self._judge_case(by_id[cases[-1].id], cases[-1], boot)
                 raise
         if guest.job:
             text = "".join(f"{line}\n" for line in guest.job.log)

@@ -52,6 +52,7 @@ def from_buildroot(request: Request, arch: Arch, progress: Progress) -> Path:
         "rootfs",
         digest(base_key, workloads.entries),
         lambda entry: build_image(recipe, entry, progress),
+        adopts=True,
     )
     # Again, since the same fragment may have been built when an option was only optional.
     kconfig.check_config(options, kconfig.read_config(entry / "config", BUILDROOT), arch, BUILDROOT)

@@ -1,24 +1,15 @@
 """The commit that a branch is compared with."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from faultfarm import process
 from faultfarm.errors import InputError
+from faultfarm.source.commits import MAIN_BRANCHES, commits_named, merge_base
 
-DEFAULT_NAMES = ("main", "master")
+DEFAULT_NAMES = MAIN_BRANCHES
 SEEDED = "refs/seed/"  # in a remote: the refs of the tree that it was made from
 
 _PLACES = ("", "origin/", *(SEEDED + p for p in ("heads/", "tags/", "remotes/", "remotes/origin/")))
-
-
-def commits_named(repository: Path, names: Sequence[str]) -> list[str]:
-    """Those that exist, of the commits that the names stand for."""
-    asked = "".join(f"{name}^{{commit}}\n" for name in names if name.isprintable())
-    command: list[str | Path] = ["git", "-C", repository, "cat-file", "--batch-check"]
-    answers = map(str.split, process.run(command, feed=os.fsencode(asked)).splitlines())
-    return list(dict.fromkeys(words[0] for words in answers if words[1:2] == ["commit"]))
 
 
 def base_tips(repository: Path, name: str | None) -> list[str]:
@@ -34,14 +25,9 @@ def fork_point(
     repository: Path, commit: str, tips: Sequence[str], previous: str | None
 ) -> str | None:
     """The newest ancestor that the base has too. On the base itself, that is its previous tip."""
-    behind = [tip for tip in tips if _merge_base(repository, commit, [tip]) != commit]
+    behind = [tip for tip in tips if merge_base(repository, commit, [tip]) != commit]
     if previous and (len(behind) < len(tips) or not tips):
         known = commits_named(repository, [previous])
-        behind += [tip for tip in known if _merge_base(repository, commit, [tip]) != commit]
-    found = _merge_base(repository, commit, behind) if behind else None
+        behind += [tip for tip in known if merge_base(repository, commit, [tip]) != commit]
+    found = merge_base(repository, commit, behind) if behind else None
     return found or next(iter(commits_named(repository, [f"{commit}~1"])), None)
-
-
-def _merge_base(repository: Path, commit: str, others: Sequence[str]) -> str | None:
-    done = process.attempt(["git", "-C", repository, "merge-base", commit, *others])
-    return done.stdout.decode().strip() or None

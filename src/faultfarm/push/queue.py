@@ -18,12 +18,13 @@ from faultfarm.bisect.history import describe
 from faultfarm.errors import InputError
 from faultfarm.files import replace_file
 from faultfarm.locks import locked
-from faultfarm.push.base import base_tips, commits_named, fork_point
+from faultfarm.push.base import base_tips, fork_point
 from faultfarm.push.records import read_pushes
 from faultfarm.push.remote import PINNED
 from faultfarm.push.report import publish_push
 from faultfarm.push.settings import Checklist, load_settings, own_file
 from faultfarm.push_model import Push, State
+from faultfarm.source.commits import commits_named
 
 MAX_REFS_AT_ONCE = 10  # `git push --tags` must not queue every release of Linux
 

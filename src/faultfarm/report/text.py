@@ -71,6 +71,10 @@ def trouble_lines(run: Run) -> Iterator[str]:
         yield f"MISSING {arch}: {count} not run: {reason}"
 
 
-def document(run: Run, folder: Path) -> dict[str, Any]:
+def document(run: Run, folder: Path | None) -> dict[str, Any]:
     """What --json prints."""
-    return {"run": run.id, "folder": str(folder), **run.model_dump(mode="json", exclude={"id"})}
+    return {
+        "run": run.id,
+        "folder": folder and str(folder),
+        **run.model_dump(mode="json", exclude={"id"}),
+    }

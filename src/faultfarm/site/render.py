@@ -61,12 +61,18 @@ def duration(seconds: float | None) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
+class _BytecodeCache(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):  # a full disk must not cost a run its summary
+            super().dump_bytecode(bucket)
+
+
 def _compiled() -> jinja2.BytecodeCache | None:
     """Compiling the templates takes longer than most pages."""
     with suppress(OSError):
         folder = cache_dir("templates", digest(Path(__file__), jinja2.__version__))
         if os.access(folder, os.W_OK):
-            return jinja2.FileSystemBytecodeCache(str(folder))
+            return _BytecodeCache(str(folder))
     return None
 
 

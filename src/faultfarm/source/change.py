@@ -1,14 +1,13 @@
 """Which C, header and assembly files the user has changed."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from faultfarm import process
+from faultfarm.source.commits import MAIN_BRANCHES, commits_named, merge_base
 from faultfarm.source.store import Store
 
 CODE = (".c", ".h", ".S")
-MAIN_BRANCHES = ("main", "master", "origin/main", "origin/master")
 
 _DIFF = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=d")
 
@@ -18,16 +17,27 @@ def between_trees(before: str, after: str) -> list[str]:
     return _code(Store().git(*_DIFF, before, after)) if before != after else []
 
 
+def uncommitted(commit_tree: str, tree: str) -> list[str]:
+    """Less new files, such as a reproducer, that lie outside the kernel's own folders."""
+    folders = tuple(f"{name}/" for name in Store().listing(commit_tree, []))
+    return [name for name in between_trees(commit_tree, tree) if name.startswith(folders)]
+
+
 def since_fork(repository: Path, commit: str, bases: Sequence[str]) -> list[str]:
-    """Since it left those of the bases that exist. Nothing if one of them has the commit."""
-    git: list[str | Path] = ["git", "-C", repository]
-    asked = "".join(f"{name}^{{commit}}\n" for name in bases).encode()
-    answers = process.run([*git, "cat-file", "--batch-check"], feed=asked).splitlines()
-    tips = [words[0] for words in map(str.split, answers) if words[1:2] == ["commit"]]
-    if not tips or commit in tips:
+    """Since it left the bases. Nothing if one of them has the commit."""
+    fork = merge_base(repository, commit, bases) if bases else None
+    if not fork or fork == commit:
         return []
-    fork = os.fsdecode(process.attempt([*git, "merge-base", commit, *tips]).stdout).strip()
-    return _code(process.run([*git, *_DIFF, fork, commit])) if fork not in ("", commit) else []
+    return _code(process.run(["git", "-C", repository, *_DIFF, fork, commit]))
+
+
+def since_main(repository: Path, commit: str) -> list[str]:
+    """On the main branch itself, what the remote does not have yet."""
+    own = commits_named(repository, MAIN_BRANCHES)
+    behind = [tip for tip in own if merge_base(repository, commit, [tip]) != commit]
+    remote = commits_named(repository, [f"origin/{name}" for name in MAIN_BRANCHES])
+    is_on_main = len(behind) < len(own)
+    return since_fork(repository, commit, remote + ([] if is_on_main else behind))
 
 
 def still_in(tree: str, names: Sequence[str]) -> set[str]:

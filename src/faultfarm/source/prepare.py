@@ -29,6 +29,7 @@ class Source:
     version: str  # "6.12.122"
     notes: list[str]
     changed: list[str] = field(default_factory=list)  # the code files of the user's change
+    earlier: list[str] = field(default_factory=list)  # those that only its branch's commits touch
 
     @property
     def release_line(self) -> str:
@@ -44,8 +45,8 @@ def prepare_source(request: KernelRequest, since: str | None = None) -> Source:
         source = patched(origin, stack.patches)
     except InputError as error:
         raise InputError("\n".join([str(error), *(f"note: {note}" for note in notes)])) from None
-    changed = _changed(request, source, since)
-    return replace(source, notes=[*stack.notes, *notes, *source.notes], changed=changed)
+    source = replace(source, notes=[*stack.notes, *notes, *source.notes])
+    return _with_change(request, source, since)
 
 
 def changed_by_patches(source: Source) -> list[str]:
@@ -55,17 +56,20 @@ def changed_by_patches(source: Source) -> list[str]:
     return change.between_trees(apply_patches(source.origin.tree, ours)[0], source.tree)
 
 
-def _changed(request: KernelRequest, source: Source, since: str | None) -> list[str]:
+def _with_change(request: KernelRequest, source: Source, since: str | None) -> Source:
     names, origin, folder = changed_by_patches(source), source.origin, Path(request.source)
+    branch: list[str] = []
     if origin.commit and origin.uncommitted:
-        names += change.between_trees(committed_tree(folder, origin.commit), origin.tree)
+        names += change.uncommitted(committed_tree(folder, origin.commit), origin.tree)
     if origin.commit and since:
-        repository, (base,) = commits_of(request.source, [since])
-        names += change.since_fork(repository, origin.commit, [base])
-    elif origin.commit and not names and is_local(request.source):
-        names += change.since_fork(folder, origin.commit, change.MAIN_BRANCHES)
+        repository, bases = commits_of(request.source, [since])
+        names += change.since_fork(repository, origin.commit, bases)
+    elif origin.commit and is_local(request.source):
+        branch = change.since_main(folder, origin.commit)
     # A later step may have deleted what an earlier one changed.
-    return sorted(change.still_in(source.tree, names))
+    changed = change.still_in(source.tree, names + branch)
+    earlier = changed.difference(names) if changed.intersection(names) else set()
+    return replace(source, changed=sorted(changed), earlier=sorted(earlier))
 
 
 def _origin(request: KernelRequest, base: str | None) -> tuple[Origin, list[str]]:

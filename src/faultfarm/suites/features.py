@@ -4,7 +4,7 @@ The running kernel is never asked: a broken one would answer that there is nothi
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 _THP = "/sys/kernel/mm/transparent_hugepage"
 _SCANNER = "/sys/kernel/debug/sched/numa_balancing"
@@ -13,16 +13,32 @@ _HAVE_SOFT_DIRTY = ("x86_64", "ppc64le")
 
 
 def expected_features(
-    arch: str, version: str, config: Mapping[str, str], series: Sequence[str] = ()
+    arch: str,
+    version: str,
+    config: Mapping[str, str],
+    series: Sequence[str] = (),
+    wanted: Collection[str] = (),
 ) -> tuple[str, ...]:
-    """Names that the guest's programs know, and files that cases write to."""
+    """Names that the guest's programs know, and files that cases write to.
+
+    `wanted` are the options that the fragments turn on, which a patch to a Kconfig file may drop.
+    """
 
     def on(*names: str) -> bool:
         return all(config.get(f"CONFIG_{name}") == "y" for name in names)
 
+    def is_due(name: str, is_possible: bool) -> bool:
+        return on(name) or (is_possible and f"CONFIG_{name}" in wanted)
+
     release = tuple(map(int, re.findall(r"\d+", version)))
     # Not by HAVE_ARCH_* alone, which a patch can lose together with the feature.
     can_protect = on("HAVE_ARCH_USERFAULTFD_WP") or release >= _UFFD_WP_SINCE.get(arch, (999,))
+    has_markers = is_due(
+        "PTE_MARKER_UFFD_WP", on("USERFAULTFD") and can_protect and release >= (5, 19)
+    )
+    has_soft_dirty = is_due(
+        "MEM_SOFT_DIRTY", arch in _HAVE_SOFT_DIRTY and on("CHECKPOINT_RESTORE", "PROC_FS")
+    )
     has_lost_soft_dirty = arch in _HAVE_SOFT_DIRTY and not on("HAVE_ARCH_SOFT_DIRTY")
     has_mthp = on("TRANSPARENT_HUGEPAGE") and release >= (6, 8)
     has_scanner = on("NUMA_BALANCING", "DEBUG_FS_ALLOW_ALL") and (
@@ -35,11 +51,11 @@ def expected_features(
         "second-ram-disk": ram_disks >= 2,
         "ext4": on("EXT4_FS"),
         "fault-path": "controls" in series,
-        "vma-lock-stats": on("PER_VMA_LOCK_STATS"),
+        "vma-lock-stats": is_due("PER_VMA_LOCK_STATS", on("SMP") and release >= (6, 4)),
         "uffd-wp": on("USERFAULTFD") and can_protect,
-        "uffd-wp-shared": on("PTE_MARKER_UFFD_WP"),
-        "uffd-wp-unpopulated": on("PTE_MARKER_UFFD_WP") and release >= (6, 4),
-        "soft-dirty": on("MEM_SOFT_DIRTY") or has_lost_soft_dirty,
+        "uffd-wp-shared": has_markers,
+        "uffd-wp-unpopulated": has_markers and release >= (6, 4),
+        "soft-dirty": has_soft_dirty or has_lost_soft_dirty,
         "MADV_COLLAPSE": on("TRANSPARENT_HUGEPAGE") and release >= (6, 1),
         "mthp": has_mthp,
         f"{_THP}/hugepages-256kB/enabled": has_mthp,

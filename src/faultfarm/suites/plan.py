@@ -1,6 +1,6 @@
 """The plan: every case that a run must account for, known before anything boots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -94,15 +94,17 @@ def _as_selftest(planned: Planned, selftests: Selftests) -> Planned:
         settled = Outcome.MISSING, f"did not build: {selftests.errors[program]}"
     elif planned.case.command[0].startswith("./") and not (selftests.folder / program).exists():
         settled = Outcome.SKIP, f"this kernel's selftests have no {program} for this architecture"
-    elif planned.case.output == "auto" and _prints_a_plan(selftests.folder / program):
-        planned = replace(planned, case=planned.case.model_copy(update={"output": "tap"}))
+        planned = replace(planned, applies=False)
+    elif planned.case.output in ("tap", "auto") and (selftests.folder / program).is_file():
+        output = "tap" if _prints_a_plan(selftests.folder / program) else "auto"
+        planned = replace(planned, case=planned.case.model_copy(update={"output": output}))
     directory = f"/{SELFTESTS_IN_GUEST}/{selftests.collection}"
     return replace(planned, directory=directory, settled=settled)
 
 
 def _prints_a_plan(program: Path) -> bool:
     """Selftests took to TAP one by one. Those that have hold the format of its plan line."""
-    return program.is_file() and b"1..%" in program.read_bytes()
+    return b"1..%" in program.read_bytes()
 
 
 def fit_to_kernel(
@@ -111,9 +113,10 @@ def fit_to_kernel(
     version: str,
     config: Mapping[str, str],
     series: Sequence[str] = (),
+    wanted: Collection[str] = (),
 ) -> list[Planned]:
     """Skip what this kernel or guest cannot run, and keep the known failures that apply."""
-    fitted, features = [], expected_features(arch, version, config, series)
+    fitted, features = [], expected_features(arch, version, config, series, wanted)
     for planned in plan:
         known = [
             failure
@@ -122,7 +125,7 @@ def fit_to_kernel(
         ]
         lack = _lack(planned, arch, config)
         settled = (Outcome.SKIP, lack) if lack else planned.settled
-        applies = arch in (planned.case.needs.arch or [arch])
+        applies = planned.applies and arch in (planned.case.needs.arch or [arch])
         fitted.append(
             replace(
                 planned, known_failures=known, settled=settled, applies=applies, features=features

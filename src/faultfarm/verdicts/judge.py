@@ -19,7 +19,7 @@ MAX_REASON = 1000
 
 _UNDECLARED = MetricInfo(unit="", kind="time")
 _ENDING = re.compile(r"(exit|signal) (\d{1,3}) (\d+(?:\.\d+)?)")
-
+_ALL_SKIPPED = re.compile(r"1\.\.0 +# skip", re.IGNORECASE)
 _STRESSOR = re.compile(r"stress-ng: (?:metrc|info): +\[\d+\] [\w-]+ +(\d{1,18})(?: +[\d.]+){5}")
 
 Judgement = tuple[Outcome, str]
@@ -52,7 +52,11 @@ def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]
         result.seconds = float(ending[3])
         _judge_ending(planned, log, result, how, int(ending[2]))
     else:
+        excuse_subtests(result.subtests, planned.known_failures)
         result.reason = "it began and never ended"
+        may_be_known = any(failure.subtest is None for failure in planned.known_failures)
+        if (complaint := _own_complaint(log, result)) and not may_be_known:
+            result.outcome, result.reason = Outcome.FAIL, complaint
     result.reason = result.reason[:MAX_REASON]
     return result
 
@@ -97,6 +101,8 @@ def _ended(planned: Planned, log: CaseLog, result: Result, how: str, status: int
     if outcomes == {Outcome.SKIP}:
         return Outcome.SKIP, _why_skipped(log, result)
     if planned.case.output == "tap" and not result.subtests:
+        if skipped := next(filter(_ALL_SKIPPED.match, log.output), None):
+            return Outcome.SKIP, skipped.partition("# ")[2]
         return Outcome.MISSING, "it printed no TAP results"
     return _unproven(planned, result) or (Outcome.PASS, "")
 
