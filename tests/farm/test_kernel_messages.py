@@ -114,6 +114,7 @@ def test_what_a_sound_kernel_prints(message):
         *("# Oops: no huge pages", "# UBSAN: enabled", "# FAIL: 0, PASS: 12"),
         *("[INFO] ok 2 MiB", "[FAILED] Failed to start a service", "clock is not ok 3 tries left"),
         "# Totals: pass:3 fail:0 xfail:1 xpass:0 skip:0 error:0",
+        "Total Failures: 0",
     ],
 )
 def test_what_a_program_prints(line):
@@ -127,6 +128,7 @@ def test_what_a_program_prints(line):
         *("# FAILED: 3 / 4 tests passed.", "# SUMMARY: PASS=3 SKIP=0 FAIL=1"),
         *("# Testing mremap ... [FAIL]", "selftests: cow [FAIL]", "50%\rnot ok 1 b"),
         "[10:00:01] Testing complete. Ran 2 tests: passed: 1, failed: 1",
+        *("Total Failures: 2", "INFO: ltp-pan reported some tests FAIL"),
         "vm1 | TAP version 13\nvm1 | 1..3\nvm1 | Bail out!",
     ],
 )

@@ -86,6 +86,17 @@ def test_sound_logs_pass(log):
     assert read(log).verdict == "pass"
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "1..2\n# [FAIL] stale data\nnot ok 1 a # SKIP\nok 2 b\n",
+        "1..2\nnot ok 1 a # SKIP\n# [FAIL] stale data\nok 2 b\n",
+    ],
+)
+def test_a_skip_does_not_excuse_a_complaint(log):
+    assert read(log).verdict == "fail"
+
+
 def test_a_complaint_outside_any_test_is_a_note():
     run = read("[FAIL] startpar: service(s) returned failure\n" + PASSING)
     assert run.verdict == "pass"

@@ -170,6 +170,20 @@ def test_the_selftests_build_and_run(farm):
 
 
 @pytest.mark.long
+def test_a_selftest_that_does_not_compile_is_not_called_compiled(farm, tmp_path):
+    name = "tools/testing/selftests/mm/mkdirty.c"
+    (tmp_path / "my.patch").write_text(
+        f"--- a/{name}\n+++ b/{name}\n@@ -1,2 +1,3 @@\n"
+        " // SPDX-License-Identifier: GPL-2.0-only\n+#error on purpose\n /*\n"
+    )
+    options = ("--suite", "kselftest", "-k", "mkdirty", "--patch", tmp_path / "my.patch")
+    answer = farm.run("--arch", "arm64", *options)
+    assert answer.status != 0
+    assert answer.json["coverage"]["changed"]["not_built"] == [name]
+    assert any("error: #error on purpose" in note for note in answer.json["notes"])
+
+
+@pytest.mark.long
 def test_a_claim_is_reproduced(farm):
     answer = farm("reproduce", "vma-lock", "--arch", "arm64", "--json")
     assert [claim["verdict"] for claim in answer.json["claims"]] == ["reproduced"]

@@ -12,11 +12,12 @@ _MAX_COLUMNS = 200
 _COMPLAINT = re.compile(
     r"\[ ?FAIL ?\]|\[  FAILED  \]|FAIL:(?!\s*\d+\s*(?:$|,|[A-Z]+:))|.{1,200}\.\.\. ?\[FAIL\]"
 )
-# kselftest, its harness, run_vmtests.sh, the runner before TAP, kunit.py and rcutorture
+# kselftest, its harness, run_vmtests.sh, the runner before TAP, kunit.py, rcutorture and runltp
 _FAILED_TOTAL = re.compile(
     r"Totals: pass:\d+ fail:[1-9]|FAILED: \d+ / \d+ tests passed|SUMMARY: PASS=.* FAIL=[1-9]"
     r"|selftests: .{1,200} \[FAIL\]$|Testing complete\. Ran .{1,80}(?:failed|crashed): [1-9]"
     r"|\S{1,32}-torture:.{0,40} End of test: FAILURE"
+    r"|Total Failures: [1-9]|INFO: ltp-pan reported some tests FAIL"
 )
 _HIDDEN_VERSION = re.compile(r"\sK?TAP version \d+$")
 _HIDDEN_PLAN = re.compile(r"\s(?:1\.\.\d+$|ok 1\b)")
@@ -73,9 +74,9 @@ class Complaints:
         self._has_hidden_version |= bool(_HIDDEN_VERSION.search(text))
         return None
 
-    def settle(self, number: int, *, is_ok: bool) -> str:
+    def settle(self, number: int, *, admits_failure: bool) -> str:
         """At a result line: the complaint that it contradicts, if there is one."""
         complaint, self._pending = self._pending, ""
-        if not is_ok:
+        if admits_failure:
             self._explained_line = number
-        return complaint if is_ok else ""
+        return "" if admits_failure else complaint

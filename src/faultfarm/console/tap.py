@@ -173,9 +173,12 @@ class TapReader:
             return  # just the word
         test = Test(*outcome_of(is_ok, found.rest[: 2 * MAX_NAME] + _tail(found.rest)), self._line)
         test.name = test.name[:MAX_NAME] or str(number)
-        complaint = self.complaints.settle(self._line, is_ok=is_ok)
-        if complaint and test.outcome.is_good and not test.reason.upper().startswith("XFAIL"):
-            test.outcome, test.reason = Outcome.FAIL, f"it says ok, but printed: {complaint}"
+        directive = test.reason.upper()
+        is_skip = test.outcome is Outcome.SKIP and directive.startswith("SKIP")
+        complaint = self.complaints.settle(self._line, admits_failure=not (is_ok or is_skip))
+        if complaint and test.outcome.is_good and not directive.startswith("XFAIL"):
+            claim = "SKIP" if is_skip else "ok"
+            test.outcome, test.reason = Outcome.FAIL, f"it says {claim}, but printed: {complaint}"
         level = self._adopt_children(test, found.depth)
         if level.running and _program(level.running.name) in test.name:
             level.running = None  # this line says the same as its [PASS]

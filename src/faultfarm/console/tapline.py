@@ -23,7 +23,7 @@ _STATEMENT = re.compile(
 # Spares the full grammar most lines of a large log
 MAY_MATTER = re.compile(
     r"ok\b|1\.\.|TAP v|# Subtest|Bail out|running|\[[PFS]|- [OF]|FAIL|TBROK|^[\s#]*n|^k "
-    r"|Totals|Testing complete"
+    r"|Total[s ]|Testing complete"
 )
 
 
