@@ -34,6 +34,7 @@ class Arch:
     sign: str  # a pattern for lines that only its kernels print
     u_boot: int  # its number in an image header
     emulated_arguments: str = ""  # boot arguments that avoid the emulator's flaws
+    qemu_options: tuple[str, ...] = ()  # pairs of an option and its value
 
     def tool(self, name: str) -> str:
         return f"{self.triplet}-{name}"
@@ -97,6 +98,8 @@ ARCHES = {
             u_boot=7,
             # Before 9.1, QEMU's tlbie does not wait for the other CPUs, and writes get lost.
             emulated_arguments="disable_tlbie",
+            # Any variable makes QEMU format the NVRAM. Linux logs errors about a blank one.
+            qemu_options=("-prom-env", "oem-banner=faultfarm"),
         ),
     )
 }

@@ -25,6 +25,7 @@ def test_the_default_run_is_green_everywhere(farm):
     assert [result for result in results if result["outcome"] != "pass"] == []
     assert (answer.status, len(answer.json["boots"])) == (0, 3)
     assert {result["arch"] for result in results} == set(ARCHES)
+    assert [note for note in answer.json["notes"] if "kernel error" in note] == []
 
 
 @pytest.mark.parametrize("arch", ONE_ARCH_USUALLY)

@@ -29,7 +29,7 @@ def qemu_version(arch: Arch) -> str:
 def machine_options(arch: Arch, shape: Shape, *, kvm: bool) -> list[str]:
     """Pairs of an option and its value."""
     command = ["-machine", arch.machine, "-accel", "kvm" if kvm else "tcg,thread=multi"]
-    command += ["-cpu", "host" if kvm else arch.emulated_cpu]
+    command += ["-cpu", "host" if kvm else arch.emulated_cpu, *arch.qemu_options]
     # A socket each, or Linux warns of a cache that is shared between nodes.
     command += ["-smp", f"{shape.cpus},sockets={shape.cpus}", "-m", f"{shape.memory_mib}M"]
     for node in range(shape.nodes):
