@@ -13,6 +13,8 @@ CHECKOUT = HERE.parents[1]
 FAKES = HERE / "fakes"
 PATCHES = HERE / "patches"
 ARCHES = ["x86_64", "arm64", "ppc64le"]
+# Under nohup it would inherit an ignored SIGHUP, and rightly run on.
+FAULTFARM = ["env", "--default-signal=HUP", sys.executable, "-m", "faultfarm"]
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Farm:
 
     def start(self, *arguments, through=(), **popen):
         return subprocess.Popen(
-            [*self.prefix, *through, sys.executable, "-m", "faultfarm", *map(str, arguments)],
+            [*self.prefix, *through, *FAULTFARM, *map(str, arguments)],
             env={**os.environ, "FAULTFARM_RESULTS": str(self.results), **self.env},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

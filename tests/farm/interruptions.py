@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from helpers import Farm
+from helpers import FAULTFARM, Farm
 
 FAILURE = re.compile(rb"fail +\S* ([\w-]+/[\w-]+)")
 
@@ -27,7 +27,7 @@ class Terminal:
     """A command on a terminal of its own, as its only job."""
 
     def __init__(self, farm, options, through=()):
-        command = [*through, sys.executable, "-m", "faultfarm", "run", *map(str, options)]
+        command = [*through, *FAULTFARM, "run", *map(str, options)]
         env = {**os.environ, "FAULTFARM_RESULTS": str(farm.results), "TERM": "xterm", **farm.env}
         self.end, theirs = pty.openpty()
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
