@@ -62,7 +62,9 @@ class ReportReader:
     def unknown_errors(self) -> list[str]:
         """Messages at error level or worse that are no part of a report, each once."""
         reports = self.reports + self._echoes if self._errors else []
-        return self._errors.other_than({shape(s) for r in reports for s in r.preamble + r.lines})
+        known = {shape(text) for report in reports for text in report.preamble + report.lines}
+        others = self._errors.other_than(known)
+        return [text for text in others if not (reports and CUT_HERE in text)]
 
     def feed(self, line: Line) -> Report | None:
         """The report that this line starts, if it starts one."""
@@ -157,6 +159,8 @@ class ReportReader:
         if earlier and before:  # a report with no end marker has taken them for its own
             del earlier.lines[max(1, len(earlier.lines) - len(before)) :]
             earlier.last = max(earlier.first, before[0].number - 1)
+        if len(before) == 1 and CUT_HERE in before[0].text:  # the marker alone says nothing
+            before = []
         if report := self.start(found.kind, found.title, (before or [line])[0].number):
             report.preamble, report.has_culprit = [b.text for b in before], found.has_culprit
             self._last_time = line.time
