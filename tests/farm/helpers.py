@@ -14,7 +14,7 @@ FAKES = HERE / "fakes"
 PATCHES = HERE / "patches"
 ARCHES = ["x86_64", "arm64", "ppc64le"]
 # Under nohup it would inherit an ignored SIGHUP, and rightly run on.
-FAULTFARM = ["env", "--default-signal=HUP", sys.executable, "-m", "faultfarm"]
+FAULTFARM = ["/usr/bin/env", "--default-signal=HUP", sys.executable, "-m", "faultfarm"]
 
 
 @dataclass
