@@ -160,7 +160,7 @@ static void fork_witness(void)
 	must(pipe(to_child));
 	if ((child = fork_child()))
 		return;
-	check(read(to_child[0], accesses, sizeof(accesses)) == sizeof(accesses), "short read");
+	check(read(to_child[0], accesses, ACCESSES_BYTES) == ACCESSES_BYTES, "short read");
 	must(read(to_child[0], &reached, sizeof(reached)));
 	for_each_page(page) {
 		uint64_t value = word_at(page_at(area, page));
@@ -174,7 +174,7 @@ static void fork_witness(void)
 
 static void check_with_witness(void)
 {
-	must(write(to_child[1], accesses, sizeof(accesses)));
+	must(write(to_child[1], accesses, ACCESSES_BYTES));
 	must(write(to_child[1], &reached, sizeof(reached)));
 	wait_for(child);
 	close(to_child[0]);

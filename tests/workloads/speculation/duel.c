@@ -7,12 +7,12 @@
 
 char *area;
 long pages, reached;
-struct access accesses[MAX_PAGES];
+struct access *accesses;
 
 static const struct duel *duel;
 static pthread_barrier_t gate;
 static long round_number;
-static atomic_long progress;
+static atomic_long *progress;
 static _Atomic enum phase phase;
 static double faults_start_at;
 
@@ -56,9 +56,9 @@ static void keep_faulting(long unused)
 	while (pthread_barrier_wait(&gate), !stopping) {
 		while (now() < faults_start_at)
 			;
-		for (long late = 0; progress < pages && late < ACCESSES_AFTER; progress++) {
-			access_page(progress, &random);
-			late += accesses[progress].began == AFTER;
+		for (long late = 0; *progress < pages && late < ACCESSES_AFTER; ++*progress) {
+			access_page(*progress, &random);
+			late += accesses[*progress].began == AFTER;
 		}
 		pthread_barrier_wait(&gate);
 	}
@@ -78,12 +78,12 @@ static void play_round(uint64_t *random)
 	word_at(area + pmd_size() - page_size) = 1;
 	if (duel->prepare)
 		duel->prepare();
-	progress = 0;
+	*progress = 0;
 	phase = BEFORE;
 	faults_start_at = faults_lead ? 0 : now() + change_seconds * random_below(random, 100) / 100;
 
 	pthread_barrier_wait(&gate);
-	while (progress < faults_lead)
+	while (*progress < faults_lead)
 		;
 	started = now();
 	phase = DURING;
@@ -92,7 +92,7 @@ static void play_round(uint64_t *random)
 	change_seconds = now() - started;
 	pthread_barrier_wait(&gate);
 
-	reached = progress;
+	reached = *progress;
 	duel->verify();
 }
 
@@ -112,9 +112,16 @@ void fight(const struct duel *chosen, double seconds)
 
 	duel = chosen;
 	pages = MIN(MAX_PAGES, (long)(pmd_size() / page_size) - 1);
-	area = reserve(2 * PUD_BYTES, PUD_BYTES);
+	/*
+	 * fork() locks and write-protects VMAs from the lowest up, and mmap() goes down. All that
+	 * the faulting thread writes, its stack too, is mapped first and so lies above the area.
+	 * Otherwise that thread would be asleep in another fault by the time fork() reaches it.
+	 */
+	accesses = (void *)map_guarded(ACCESSES_BYTES, MAP_PRIVATE, -1);
+	progress = (void *)map_guarded(sizeof(*progress), MAP_PRIVATE, -1);
 	pthread_barrier_init(&gate, NULL, 2);
 	start_threads(1, keep_faulting);
+	area = reserve(2 * PUD_BYTES, PUD_BYTES);
 	run_on_cpu(1);
 	earlier = aborts();
 	while (now() - started < seconds + (forced < ENOUGH_ABORTS ? PATIENCE_SECONDS : 0)) {

@@ -31,7 +31,8 @@ struct duel {
 /* duel.c */
 extern char *area; /* starts a PUD; its table's last page is the anchor, and keeps it alive */
 extern long pages, reached;
-extern struct access accesses[MAX_PAGES];
+extern struct access *accesses;
+#define ACCESSES_BYTES (MAX_PAGES * sizeof(struct access))
 #define page_at(start, page) ((start) + (page) * page_size)
 #define PUD_BYTES (1ul << 30)
 char *map_at(char *start, size_t bytes, int protection, int flags, int fd);
