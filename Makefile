@@ -32,7 +32,7 @@ lint: setup-dev
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	shellcheck .ci/run $$(grep -rlE --exclude='*.j2' '^#!/bin/(ba)?sh' ansible scripts src/faultfarm/build/shims)
+	shellcheck .ci/run $$(grep -rlE --exclude='*.j2' '^#!/bin/(ba)?sh' ansible scripts src/faultfarm/kernel/build/shims)
 	cd ansible && PATH=$(abspath $(BIN)):$$PATH LC_ALL=C.UTF-8 ansible-lint --offline --profile production
 
 test: test-fast test-real

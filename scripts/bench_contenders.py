@@ -13,21 +13,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from faultfarm import host, process
-from faultfarm.arch import Arch
-from faultfarm.build import kconfig
-from faultfarm.build.kernel import Kernel
-from faultfarm.build.workspace import KBUILD_FLAGS
-from faultfarm.engine.rig import command_line
 from faultfarm.errors import FarmError
 from faultfarm.guest.image import Userland, write_image
 from faultfarm.guest.workloads import build_workloads
-from faultfarm.request import KernelRequest
-from faultfarm.suites.schema import Shape
-from faultfarm.targets.base import BootSpec
-from faultfarm.targets.qemu import command_for
+from faultfarm.kernel.build import kconfig
+from faultfarm.kernel.build.kernel import Kernel
+from faultfarm.kernel.build.workspace import KBUILD_FLAGS
+from faultfarm.kernel.variants import Variant
+from faultfarm.model.request import KernelRequest
+from faultfarm.suites.schema import GuestSpec
+from faultfarm.system import host, process
+from faultfarm.targets.guest import BootSpec
+from faultfarm.targets.qemu.command import command_for
+from faultfarm.targets.qemu.target import QemuMachine
 
-SHAPE = Shape()
+GUEST = GuestSpec()
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Floor:
 
     linux: Path
     folder: Path
-    arch: Arch
+    arch: Variant
     more_options: ClassVar[tuple[str, ...]] = ()
 
     def configure(self) -> None:
@@ -66,8 +66,8 @@ class Floor:
         kernel.image.unlink(missing_ok=True)
         kernel.image.symlink_to(self.arch.image)
         write_image(image, Userland(Path(os.devnull), build_workloads(self.arch, [])), [], seed=0)
-        arguments = command_line(self.arch, None, SHAPE, "", emulated=True)
-        return command_for(BootSpec(kernel, image, SHAPE, arguments, {}), kvm=False)
+        arguments = QemuMachine(self.arch, "tcg").command_line(GUEST, "")
+        return command_for(BootSpec(kernel, image, GUEST, arguments, {}), kvm=False)
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class VirtmeNg(Floor):
         _peer("vng", "--build", *how, *variables, cwd=self.linux)
 
     def boot(self) -> None:
-        shape = ["--cpus", str(SHAPE.cpus), "--memory", f"{SHAPE.memory_mib}M"]
+        shape = ["--cpus", str(GUEST.cpus), "--memory", f"{GUEST.memory_mib}M"]
         how = ["--disable-kvm", "--disable-microvm", "--force-9p", "--skip-modules"]
         kernel = [f"O={self.folder}", "--append", self.arch.emulated_arguments]
         if "Linux" not in _peer("vng", *shape, *how, "--exec", "uname", *kernel, cwd=self.linux):

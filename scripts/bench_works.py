@@ -11,13 +11,13 @@ from pathlib import Path
 
 from bench_contenders import Farm, Floor, TuxMake, VirtmeNg, Watched
 
-from faultfarm import process
-from faultfarm.arch import ARCHES
 from faultfarm.errors import FarmError
-from faultfarm.model import EXIT_STATUS
-from faultfarm.request import KernelRequest
-from faultfarm.source.prepare import prepare_source
-from faultfarm.source.store import ISOLATED, Store
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.kernel.source.store import ISOLATED, Store
+from faultfarm.kernel.variants import ARCHES
+from faultfarm.model.request import KernelRequest
+from faultfarm.model.run import EXIT_STATUS
+from faultfarm.system import process
 
 FARM, FLOOR, PEERS = "faultfarm", "Floor", {"TuxMake": TuxMake, "virtme-ng": VirtmeNg}
 X86 = "x86_64"

@@ -8,20 +8,21 @@ from typing import Any
 
 import click
 
-from faultfarm import process
-from faultfarm.archive import Archive
+from faultfarm.archive.folders import Archive
+from faultfarm.bisect import driver as engine
 from faultfarm.bisect.judge import Limits
-from faultfarm.bisect.model import Question
-from faultfarm.bisect.report import percent
-from faultfarm.cli import options, requests, run_command
+from faultfarm.bisect.text import percent
+from faultfarm.cli import options, run_command
 from faultfarm.cli.display import showing_progress
-from faultfarm.engine import bisect as engine
-from faultfarm.engine.chain import passing_on_interrupts
+from faultfarm.engine import requests
 from faultfarm.errors import InputError
-from faultfarm.request import KernelRequest
-from faultfarm.source.origin import commits_of
-from faultfarm.source.prepare import prepare_source
-from faultfarm.source.store import Store
+from faultfarm.kernel.source.origin import commits_of
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.kernel.source.store import Store
+from faultfarm.model.bisection import Question
+from faultfarm.model.request import KernelRequest
+from faultfarm.system import process
+from faultfarm.system.interrupts import passing_on_interrupts
 
 LENGTH = 64
 # Commits 16 to 26 are a side branch.

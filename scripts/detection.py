@@ -7,16 +7,17 @@ from typing import Any
 
 import click
 
-from faultfarm.archive import Archive
-from faultfarm.cli import options, requests, run_command
+from faultfarm.archive.folders import Archive
+from faultfarm.cli import options, run_command
+from faultfarm.engine import requests
 from faultfarm.engine import run as engine
 from faultfarm.errors import FarmError, InputError
-from faultfarm.harmless import harmless
-from faultfarm.model import BUILD, Run
-from faultfarm.progress import Progress
-from faultfarm.report.common import troubles
-from faultfarm.request import DEFAULT_SUITES
-from faultfarm.source.patches import patch_files
+from faultfarm.kernel.source.patches import patch_files
+from faultfarm.model.describe import troubles
+from faultfarm.model.options import DEFAULT_SUITES
+from faultfarm.model.progress import Progress
+from faultfarm.model.run import BUILD, Run
+from faultfarm.system.text import strip_control_chars
 
 CONTENDERS = {"faultfarm": (*DEFAULT_SUITES, "races"), "selftests": ("kselftest",)}
 
@@ -79,7 +80,7 @@ def detection(folder: Path, only: str | None, results: Path, **given: Any) -> No
         catch = first_catch(run)
         found = f"{catch.case} after {catch.seconds:.0f} s: {catch.reason}" if catch else "passes"
         name = patch.stem if patch else "no patch"
-        click.echo(harmless(f"{name}, {contender} (run {run.id}): {found}"), err=True)
+        click.echo(strip_control_chars(f"{name}, {contender} (run {run.id}): {found}"), err=True)
         return catch
 
     for contender in contenders:
@@ -88,7 +89,7 @@ def detection(folder: Path, only: str | None, results: Path, **given: Any) -> No
     rows = {
         patch.stem: [attempt(contender, patch) for contender in contenders] for patch in patches
     }
-    click.echo(harmless("\n".join(table(rows, contenders))))
+    click.echo(strip_control_chars("\n".join(table(rows, contenders))))
     click.echo(f"\n{base.arches[0]}, {base.kernel.flavor} flavour, seed {base.seed}")
 
 

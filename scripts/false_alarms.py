@@ -7,16 +7,17 @@ from typing import Any
 
 import click
 
-from faultfarm.archive import Archive
-from faultfarm.cli import options, requests, run_command
+from faultfarm.archive.folders import Archive
+from faultfarm.cli import options, run_command
 from faultfarm.cli.comparisons import command_line
-from faultfarm.compare import DEFAULT_BUDGET
+from faultfarm.compare.driver import compare
 from faultfarm.compare.schedule import until_clear
 from faultfarm.compare.statistics import ALPHA
-from faultfarm.engine.compare import compare
+from faultfarm.engine import requests
 from faultfarm.errors import FarmError
-from faultfarm.progress import Progress
-from faultfarm.request import Request
+from faultfarm.model.defaults import DEFAULT_BUDGET
+from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
 from faultfarm.suites.load import load_suites
 from faultfarm.suites.plan import plan_suite
 from faultfarm.suites.select import matcher

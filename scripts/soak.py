@@ -8,11 +8,12 @@ from typing import Any
 
 import click
 
-from faultfarm.archive import Archive
-from faultfarm.cli import options, requests, run_command
+from faultfarm.archive.folders import Archive
+from faultfarm.cli import options, run_command
+from faultfarm.engine import requests
 from faultfarm.engine import run as engine
-from faultfarm.model import BUILD, EXIT_STATUS, Outcome, Run, verdict_of
-from faultfarm.progress import Progress
+from faultfarm.model.progress import Progress
+from faultfarm.model.run import BUILD, EXIT_STATUS, Outcome, Run, verdict_of
 from faultfarm.report.listing import row_of
 
 

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from faultfarm.arch import ARCHES
-from faultfarm.compare.series import JUDGED_COUNTERS
+from faultfarm.kernel.variants import ARCHES
+from faultfarm.model.comparison import JUDGED_COUNTERS
 
 RESULTS = 500
 BENCHMARKS = 60  # on each architecture, as in the bench suite

@@ -36,8 +36,8 @@ class NotArchivedError(FarmError):
             self.exit_status = CompileError.exit_status
 
 
-class StillInLabError(FaultfarmError):
-    """No verdict yet, and nothing lost: the run's jobs go on in the lab."""
+class PendingError(FaultfarmError):
+    """No verdict yet, and nothing lost: the run's boots go on in the target's queue."""
 
     exit_status = 3
 

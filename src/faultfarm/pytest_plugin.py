@@ -8,44 +8,44 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import click
 import pytest
 
-from faultfarm.archive import Archive
-from faultfarm.cli import requests
+from faultfarm.archive.folders import Archive
+from faultfarm.cli import options
+from faultfarm.engine import requests
 from faultfarm.engine import run as engine
+from faultfarm.engine.context import Selection
 from faultfarm.errors import FaultfarmError, InputError
-from faultfarm.model import BOOT, BUILD, EXIT_STATUS, Outcome, Result, Run
-from faultfarm.progress import Progress
-from faultfarm.report.common import crash_text, crashes_in
+from faultfarm.kernel.variants import find_arch
+from faultfarm.model.describe import crash_text, crashes_in
+from faultfarm.model.options import OPTIONS
+from faultfarm.model.progress import Progress
+from faultfarm.model.run import BOOT, BUILD, EXIT_STATUS, Outcome, Result, Run
 from faultfarm.suites.load import read_suite
-from faultfarm.suites.plan import plan_suite
+from faultfarm.suites.select import matcher
+from faultfarm.targets.base import target_for
 
 _RUN = pytest.StashKey[Run]()
-_REPEATABLE = {
-    "--arch": "arches",
-    "--series": "series",
-    "--patch": "patches",
-    "--kconfig": "kconfig",
-    "--append": "append",
-    "--buildroot-config": "buildroot_config",
-}
-_SINGLE = ("source", "rev", "flavor", "rootfs", "buildroot", "accel", "cpus", "nodes", "seed")
+# pytest itself chooses the cases, and has its own -k and -x.
+_OPTIONS = {k: v for k, v in OPTIONS.items() if k not in ("suites", "keyword", "fail_fast")}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("faultfarm", "faultfarm (as for `faultfarm run`)")
-    for flag, name in _REPEATABLE.items():
-        group.addoption(flag, dest=f"faultfarm_{name}", action="append", metavar="VALUE")
-    for name in _SINGLE:
-        group.addoption(f"--{name}", dest=f"faultfarm_{name}", metavar="VALUE")
-    group.addoption("--allow-unbuilt", dest="faultfarm_allow_unbuilt", action="store_true")
+    for name, option in _OPTIONS.items():
+        how: dict[str, Any] = {"action": "append", "metavar": "VALUE"}
+        how = {"action": "store_true"} if option.is_flag else how
+        group.addoption(
+            option.flag, dest=f"faultfarm_{name}", help=option.help.replace("%", "%%"), **how
+        )
     group.addoption("--results", dest="faultfarm_results", default="results", metavar="DIR")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     is_suite = file_path.parent.name == "suites" or parent.session.isinitpath(file_path)
     if is_suite and file_path.suffix in (".yaml", ".yml"):
-        return SuiteFile.from_parent(parent, path=file_path)
+        return SuiteCollector.from_parent(parent, path=file_path)
     return None
 
 
@@ -61,14 +61,19 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         terminalreporter.write_line(f"faultfarm run {run.id}: {page.as_uri()}")
 
 
-class SuiteFile(pytest.File):
+class SuiteCollector(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
             request = requests.request(_given(self.config))
-            plan = plan_suite(read_suite(self.path), request)
+            selection, target = (
+                Selection([read_suite(self.path)], matcher(None)),
+                target_for(request),
+            )
+            machines = [target.machine(find_arch(name)) for name in request.arches]
+            plans = {machine.arch.name: selection.plan(request, machine) for machine in machines}
         except (InputError, ValueError) as error:
             raise self.CollectError(str(error)) from None
-        for arch in request.arches:
+        for arch, plan in plans.items():
             for planned in plan:
                 name = f"{planned.case.name}[{arch}]"
                 yield CaseItem.from_parent(self, name=name, case_id=planned.id, arch=arch)
@@ -102,8 +107,15 @@ def _archive(config: pytest.Config) -> Archive:
 
 
 def _given(config: pytest.Config) -> dict[str, Any]:
-    names = (*_REPEATABLE.values(), *_SINGLE, "allow_unbuilt")
-    return {name: config.getoption(f"faultfarm_{name}") for name in names}
+    """Parsed as the command line does."""
+    words = []
+    for name, option in _OPTIONS.items():
+        if given := config.getoption(f"faultfarm_{name}"):
+            words += [option.flag] if option.is_flag else [f"{option.flag}={v}" for v in given]
+    try:
+        return options.parse(_OPTIONS, words)
+    except click.ClickException as error:
+        raise InputError(error.format_message()) from None
 
 
 def _run_selected(session: pytest.Session) -> Run:

@@ -11,14 +11,14 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from helpers import HERE, Farm
 
-from faultfarm.archive import Archive
-from faultfarm.bisect.model import Bisection, Commit, Step
-from faultfarm.compare.answers import Answer, Reproduction, Statement
-from faultfarm.compare.model import Levels
-from faultfarm.index.catalog import Catalog
-from faultfarm.index.store import Store
-from faultfarm.model import Run, verdict_of
-from faultfarm.push_model import Finding, Push
+from faultfarm.archive.folders import Archive
+from faultfarm.archive.index.catalog import Catalog
+from faultfarm.archive.index.database import IndexDatabase
+from faultfarm.model.bisection import Bisection, Commit, Step
+from faultfarm.model.comparison import Levels
+from faultfarm.model.push import Finding, Push
+from faultfarm.model.reproduction import Answer, Reproduction, Statement
+from faultfarm.model.run import Run, verdict_of
 from faultfarm.site.live import LiveSite
 from faultfarm.site.server import make_app
 from faultfarm.site.static import write_site
@@ -54,11 +54,11 @@ class Maker:
         started += timedelta(hours=self.count if days_ago is None else 0)
         return {"id": f"{started:%Y%m%d-%H%M%S}-{self.count:04x}", "started": started}
 
-    def keep(self, shelf, entry, files=()):
-        with self.archive.draft() as draft:
+    def keep(self, collection, entry, files=()):
+        with self.archive.staging() as staging:
             for name, data in dict(files).items():
-                draft.path(name).write_bytes(data)
-            self.archive.shelves[shelf].add(draft, entry)
+                staging.path(name).write_bytes(data)
+            self.archive.collections[collection].add(staging, entry)
         return entry.id
 
     def run(self, outcome="pass", *, crash=None, rate=100, faults=1000, days_ago=None, **more):
@@ -150,7 +150,7 @@ class Maker:
         return passed[0], failed
 
     def catalog(self):
-        store = Store(self.archive)
+        store = IndexDatabase(self.archive)
         store.refresh()
         return Catalog(store)
 

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import fake_lava
 import pytest
 from archives import Maker
 from helpers import FAKES, Farm, git
@@ -70,3 +71,9 @@ def fake_farm(tmp_path, tree, fake_cache, empty_rootfs):
 def made(tmp_path, fake_cache, monkeypatch):
     monkeypatch.setenv("FAULTFARM_CACHE", str(fake_cache))
     return Maker(tmp_path / "results")
+
+
+@pytest.fixture
+def fake_lab(monkeypatch, tmp_path):
+    with fake_lava.serving(monkeypatch, tmp_path) as lab:
+        yield lab

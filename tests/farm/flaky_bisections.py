@@ -12,10 +12,10 @@ from pathlib import Path
 from faultfarm.bisect.failure import FailureJudge
 from faultfarm.bisect.history import History
 from faultfarm.bisect.judge import Limits
-from faultfarm.bisect.model import Question
-from faultfarm.bisect.probe import Probe, Splat
 from faultfarm.bisect.search import search
-from faultfarm.model import Result
+from faultfarm.model.bisection import Question
+from faultfarm.model.probe import CrashSummary, Probe
+from faultfarm.model.run import Result
 
 CASE = "any/case"
 
@@ -78,7 +78,7 @@ class World:
         if self.dice.random() < self.lab_faults:
             return Probe(kernel=commit, results=[result(CASE, "error")], is_lab_fault=True)
         if commit in self.crashing and self.dice.random() < 0.5:
-            splat = Splat(case=CASE, kind="oops", title="oops in elsewhere")
+            splat = CrashSummary(case=CASE, kind="oops", title="oops in elsewhere")
             return Probe(kernel=commit, results=[result(CASE, "fail")], splats=[splat])
         return Probe(kernel=commit, results=[self.outcome(commit)])
 

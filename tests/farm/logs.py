@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from faultfarm.model import Run, verdict_of
-from faultfarm.verdicts.foreign import ForeignLog
+from faultfarm.model.run import Run, verdict_of
+from faultfarm.verdicts.imported_log import ImportedLog
 
 PASSING = "TAP version 13\n1..1\nok 1 a\n"
 
@@ -61,7 +61,7 @@ def prefixed(prefix, text):
 
 
 def read(text):
-    log = ForeignLog("log", None)
+    log = ImportedLog("log", None)
     run = Run(id="run", started=datetime.now(UTC), command="")
     for number, raw in enumerate(text.removesuffix("\n").split("\n"), start=1):
         log.feed(number, raw)

@@ -1,6 +1,6 @@
 """A target whose guests say what the test tells them to."""
 
-import time
+import itertools
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,23 +8,24 @@ from types import SimpleNamespace
 
 from helpers import records
 
-from faultfarm.arch import ARCHES
-from faultfarm.archive import Draft
-from faultfarm.build.kernel import Kernel
-from faultfarm.engine.session import Findings, Session
-from faultfarm.progress import Progress
-from faultfarm.suites.plan import Planned
-from faultfarm.suites.schema import Case, Shape
-from faultfarm.verdicts.watch import Patience
+from faultfarm.archive.folders import StagingDir
+from faultfarm.engine.findings import Findings
+from faultfarm.engine.plan_runner import PlanRunner
+from faultfarm.kernel.build.kernel import Kernel
+from faultfarm.kernel.variants import ARCHES
+from faultfarm.model.progress import Progress
+from faultfarm.suites.plan import Planned, limits_of
+from faultfarm.suites.schema import Case, GuestSpec
+from faultfarm.targets.base import Machine
+from faultfarm.targets.guest import Guest, Timeouts
 
 SILENCE = "\0stay silent"  # ends a console whose guest hangs rather than exits
 KILLED = "\0be killed"  # or one whose target fails
-IMPATIENT = Patience(boot_silence=0.05, silence=0.05, report_silence=0.05)
+IMPATIENT = Timeouts(boot_silence=0.05, silence=0.05, report_silence=0.05)
 
 
-class ScriptedGuest:
-    machine, timing, job = "scripted", "emulated", None
-    clock = staticmethod(time.monotonic)
+class ScriptedGuest(Guest):
+    machine, timing = "scripted", "emulated"
 
     def __init__(self, console):
         self.hangs = console.endswith(SILENCE)
@@ -35,25 +36,24 @@ class ScriptedGuest:
         chunk, self.unread = self.unread, b""
         return chunk or (b"" if self.hangs else None)
 
-    def stacks(self):
-        return []
-
     def own_failure(self):
         return "QEMU was killed" if self.is_killed else None
 
 
-class ScriptedRig:
-    """Also its own target. Once the consoles run out, guests pass whatever they are given."""
+class ScriptedMachine(Machine):
+    """Also its own boot setup. Once the consoles run out, guests pass whatever they are given."""
+
+    timeouts = IMPATIENT
 
     def __init__(self, consoles, folder):
         (folder / "System.map").touch()
-        self.kernel, self.target = Kernel(ARCHES["x86_64"], folder), self
+        self.kernel, self.machine = Kernel(ARCHES["x86_64"], folder), self
         self.consoles, self.plans = list(consoles), []
 
     @contextmanager
-    def prepared(self, plan, shape, seed):
+    def boot_spec(self, plan, qemu_arguments):
         self.plans.append([planned.id for planned in plan])
-        yield SimpleNamespace(command_line="")
+        yield SimpleNamespace(command_line="", limits=limits_of(plan))
 
     @contextmanager
     def boot(self, spec):
@@ -66,13 +66,17 @@ def passing(names):
 
 
 def planned(name, known_failures=(), **fields):
-    return Planned(name, Case(name=name, command="t", **fields), Shape(), "/", list(known_failures))
+    return Planned(
+        name, Case(name=name, command="t", **fields), GuestSpec(), "/", list(known_failures)
+    )
 
 
 def play(plan, *consoles):
     """The findings, with `plans`: what each boot was asked to run."""
     with TemporaryDirectory() as folder:
-        rig, findings = ScriptedRig(consoles, Path(folder)), Findings()
-        Session(rig, Draft(Path(folder)), findings, Progress(), patience=IMPATIENT).run(plan)
+        setup, findings = ScriptedMachine(consoles, Path(folder)), Findings()
+        staging = StagingDir(Path(folder))
+        PlanRunner(setup, staging, findings.add, Progress(), itertools.count(1)).run(plan)
     outcomes = {name: result.outcome for name, result in findings.results.items()}
-    return SimpleNamespace(**vars(findings), outcomes=outcomes, plans=rig.plans)
+    found = vars(findings) | {"boots": list(findings.boots.values())}
+    return SimpleNamespace(**found, outcomes=outcomes, plans=setup.plans)

@@ -6,10 +6,10 @@ Run as a program, it prints the table in docs/compare.md.
 import math
 import random
 
-from faultfarm.compare import DEFAULT_BUDGET
 from faultfarm.compare.analysis import Trial
-from faultfarm.compare.model import Round
 from faultfarm.compare.schedule import until_clear
+from faultfarm.model.comparison import Round
+from faultfarm.model.defaults import DEFAULT_BUDGET
 from faultfarm.suites.schema import Case
 
 RATE = {"rate": {"unit": "ops/s", "kind": "time", "better": "higher"}}

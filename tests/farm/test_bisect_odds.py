@@ -10,10 +10,10 @@ from flaky_bisections import CASE, World, candidates, make_history, result, simu
 from faultfarm.bisect.failure import FailureJudge
 from faultfarm.bisect.judge import Limits
 from faultfarm.bisect.metric import MetricJudge
-from faultfarm.bisect.model import Question
 from faultfarm.bisect.odds import chance_of_missing
-from faultfarm.bisect.probe import Probe, Splat
 from faultfarm.bisect.signature import Signature
+from faultfarm.model.bisection import Question
+from faultfarm.model.probe import CrashSummary, Probe
 from faultfarm.suites.schema import Case
 
 
@@ -74,7 +74,9 @@ def test_numbers_do_not_make_a_failure_another_one():
 
 def test_a_pass_is_no_evidence_once_lockdep_has_turned_itself_off():
     followed = Signature(CASE, "lockdep: bad unlock balance in do_fault", "lockdep")
-    splat = Splat(case="boot", kind="lockdep", title="lockdep: Invalid wait context in probe")
+    splat = CrashSummary(
+        case="boot", kind="lockdep", title="lockdep: Invalid wait context in probe"
+    )
     assert followed.had_its_chance(Probe(results=[result(CASE, "pass")]))
     assert not followed.had_its_chance(Probe(results=[result(CASE, "pass")], splats=[splat]))
 

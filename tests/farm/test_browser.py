@@ -9,8 +9,8 @@ from archives import MARKUP, Maker, crawl_folder
 from helpers import PATCHES
 from playwright.sync_api import expect, sync_playwright
 
-from faultfarm.progress import Progress
-from faultfarm.running import announced
+from faultfarm.archive.running import announced
+from faultfarm.model.progress import Progress
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # What Jenkins sends with an artifact, unless its administrator has said otherwise
@@ -148,10 +148,10 @@ def test_under_jenkinss_policy_pages_keep_their_style_and_charts(made, browser):
 
 def test_a_run_under_way_turns_into_its_page(made, page):
     finished = made.archive.runs.load(made.run("fail"))
-    with made.served() as address, made.archive.draft() as draft:
-        with announced(made.archive, draft, "faultfarm run", Progress()):
-            page.goto(f"{address}runs/{draft.id}/index.html")
+    with made.served() as address, made.archive.staging() as staging:
+        with announced(made.archive, staging, "faultfarm run", Progress()):
+            page.goto(f"{address}runs/{staging.id}/index.html")
             expect(page.locator("h1")).to_contain_text("running")
-            made.archive.runs.add(draft, finished.model_copy(update={"id": draft.id}))
+            made.archive.runs.add(staging, finished.model_copy(update={"id": staging.id}))
         expect(page.locator("h1")).to_contain_text("fail", timeout=20_000)
         page.goto("about:blank")

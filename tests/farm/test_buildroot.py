@@ -10,14 +10,14 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from helpers import ARCHES, FAKES
 
-from faultfarm import paths
-from faultfarm.arch import find_arch
-from faultfarm.cli import requests
+from faultfarm.engine import requests
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import FarmError, InputError
 from faultfarm.guest import buildroot
 from faultfarm.guest.rootfs import rootfs_for
-from faultfarm.progress import Progress
+from faultfarm.kernel.variants import find_arch
+from faultfarm.model.progress import Progress
+from faultfarm.system import paths
 
 EVERYTHING = ["toolchain", "hello", "faultfarm-workloads", "image jobs=3"]
 

@@ -3,9 +3,9 @@
 import pytest
 from helpers import behave, git
 
-from faultfarm.build.needs import options_to_build
-from faultfarm.request import KernelRequest
-from faultfarm.source.prepare import prepare_source
+from faultfarm.kernel.build.needs import options_to_build
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.model.request import KernelRequest
 
 ADVICE = "mm/zswap.c was not compiled: add --kconfig CONFIG_ZSWAP=y"
 

@@ -8,16 +8,16 @@ from helpers import FAKES, behave, finished, git
 from simulation import CASE
 
 from faultfarm.compare.analysis import Trial
-from faultfarm.compare.answers import Answer
-from faultfarm.compare.claims import Evidence, evidence, load_claims, verdict_on
-from faultfarm.compare.model import Round
+from faultfarm.compare.claims import ClaimEvidence, evidence, load_claims, verdict_on
+from faultfarm.compare.reproduce import exit_status
 from faultfarm.compare.series import Pair, Series
 from faultfarm.compare.statistics import Estimate
-from faultfarm.engine.reproduce import exit_status
-from faultfarm.paths import CLAIMS
-from faultfarm.request import Request
+from faultfarm.model.comparison import Round
+from faultfarm.model.reproduction import Answer
+from faultfarm.model.request import Request
 from faultfarm.suites.load import load_suite
 from faultfarm.suites.plan import plan_suite
+from faultfarm.system.paths import CLAIMS
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_each_claim_names_one_case(claim):
 def test_the_whole_interval_decides_a_claim(low, high, after, verdict):
     series = Series("a", "b", "new", "", "lower", True, False, [Pair(5, after, floor=0.5)])
     found = Estimate(low, low, high, rounds=4)
-    assert verdict_on(*load_claims(["NUMA-TLB"]), Evidence(series, found)) == verdict
+    assert verdict_on(*load_claims(["NUMA-TLB"]), ClaimEvidence(series, found)) == verdict
 
 
 @pytest.mark.parametrize(

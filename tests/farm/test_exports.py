@@ -10,7 +10,7 @@ import pytest
 from archives import MARKUP, OLD_COMPARISON, OLD_LOG, OLD_NEW, OLD_PANIC
 
 from faultfarm.engine.ingest import ingest
-from faultfarm.model import Outcome, Subtest
+from faultfarm.model.run import Outcome, Subtest
 from faultfarm.report.exports import export
 
 AWKWARD = f"a # SKIP\nok 9 b\0\x1b[2J é/. {MARKUP}"

@@ -5,7 +5,7 @@ from helpers import behave, git, records
 from scripted import KILLED, SILENCE, planned, play
 from test_verdicts import HELLO, PASSED, WARNING, one_case
 
-from faultfarm.model import Outcome, Result, verdict_of
+from faultfarm.model.run import Outcome, Result, verdict_of
 from faultfarm.suites.features import expected_features
 from faultfarm.suites.load import load_suite
 from faultfarm.suites.plan import fit_to_kernel

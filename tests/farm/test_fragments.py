@@ -3,8 +3,8 @@
 import pytest
 from helpers import HERE
 
-from faultfarm.build.kconfig import given_options
 from faultfarm.errors import InputError
+from faultfarm.kernel.build.kconfig import given_options
 
 
 @pytest.fixture

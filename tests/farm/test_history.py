@@ -4,16 +4,16 @@ import random
 
 import pytest
 
-from faultfarm.index.history import failing_on, failures_in, history_of
-from faultfarm.index.steps import steps_in
-from faultfarm.index.trends import steps_on
+from faultfarm.archive.index.history import failing_on, failures_in, history_of
+from faultfarm.archive.index.steps import steps_in
+from faultfarm.archive.index.trends import steps_on
 
 VICTIM = ("x86_64", "victim")
 
 
 def history(made, run):
     catalog = made.catalog()
-    return history_of(catalog, catalog.cards[run], VICTIM)
+    return history_of(catalog, catalog.summaries[run], VICTIM)
 
 
 def failing(made):
@@ -84,7 +84,7 @@ def test_new_failures_come_first(made):
     run.results.append(run.results[1].model_copy(update={"id": "fresh"}))
     made.archive.runs.document(run.id).write_text(run.model_dump_json())
     catalog = made.catalog()
-    assert [f.case for f in failures_in(catalog, catalog.cards[run.id])] == ["fresh", "victim"]
+    assert [f.case for f in failures_in(catalog, catalog.summaries[run.id])] == ["fresh", "victim"]
 
 
 def test_a_step_names_its_run_and_the_counter_that_moved(made):

@@ -10,9 +10,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from helpers import ARCHES
 
-from faultfarm.arch import find_arch
 from faultfarm.guest.cpio import Cpio
-from faultfarm.paths import WORKLOADS
+from faultfarm.kernel.variants import find_arch
+from faultfarm.system.paths import WORKLOADS
 
 pytestmark = pytest.mark.guest
 

@@ -13,8 +13,8 @@ from helpers import CHECKOUT, finished, records
 
 from faultfarm.console import lines
 from faultfarm.console.reports import ReportReader
-from faultfarm.source.origin import fetch
-from faultfarm.source.store import Store
+from faultfarm.kernel.source.origin import fetch
+from faultfarm.kernel.source.store import Store
 
 FAILING = "TAP version 13\n1..2\nok 1 a\nnot ok 2 b\n"
 

@@ -11,7 +11,7 @@ import pytest
 from helpers import ARCHES, CHECKOUT, FAKES, HERE, git
 from histories import commit, reverts_cleanly
 
-from faultfarm.archive import Archive
+from faultfarm.archive.folders import Archive
 from faultfarm.push.records import read_pushes
 
 # The fake kernel, for the other two architectures

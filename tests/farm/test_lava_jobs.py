@@ -8,10 +8,10 @@ import yaml
 from helpers import Farm
 
 from faultfarm.errors import InputError
-from faultfarm.lava.boards import load_board
-from faultfarm.lava.console import JobConsole
-from faultfarm.lava.settings import load_settings
-from faultfarm.paths import LAVA_JOBS
+from faultfarm.system.paths import LAVA_JOBS
+from faultfarm.targets.lava.boards import load_board
+from faultfarm.targets.lava.console import JobConsole
+from faultfarm.targets.lava.settings import load_settings
 
 SHIPPED = sorted(path.stem for path in LAVA_JOBS.glob("boards/*.yaml"))
 PROFILE = "arch: arm64\nboot: u-boot\ncpus: 8\nnodes: 1\nmemory_mib: 4096\n"

@@ -14,8 +14,8 @@ import pytest
 from helpers import CHECKOUT, behave, git
 
 from faultfarm.errors import InputError
-from faultfarm.request import KernelRequest
-from faultfarm.source.prepare import prepare_source
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.model.request import KernelRequest
 
 TITLES = ["mm: add a helper", "mm: use the helper", "mm: tidy the helper"]
 

@@ -18,10 +18,10 @@ import pytest
 from helpers import FAKES, git
 from histories import before_each_boot, commit, reverts_cleanly, wait_for
 
-from faultfarm.archive import Archive
-from faultfarm.locks import try_lock
+from faultfarm.archive.folders import Archive
 from faultfarm.push.queue import Queue
 from faultfarm.push.records import read_pushes
+from faultfarm.system.locks import try_lock
 
 
 class Remote:

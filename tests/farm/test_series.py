@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from faultfarm.paths import SERIES
-from faultfarm.request import KernelRequest
-from faultfarm.source.prepare import prepare_source
-from faultfarm.source.store import Store
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.kernel.source.store import Store
+from faultfarm.model.request import KernelRequest
+from faultfarm.system.paths import SERIES
 
 PATCHES = sorted(SERIES.glob("*/*.patch"))
 

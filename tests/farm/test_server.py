@@ -10,9 +10,9 @@ import pytest
 from archives import LOG, Parsed
 from helpers import behave
 
-from faultfarm.model import Result
-from faultfarm.progress import Progress
-from faultfarm.running import announced
+from faultfarm.archive.running import announced
+from faultfarm.model.progress import Progress
+from faultfarm.model.run import Result
 
 SECRET = "a file beside the archive"
 
@@ -33,11 +33,16 @@ def test_a_port_that_is_taken(made):
 
 def test_a_run_under_way_has_the_address_that_it_will_keep(made):
     client = made.client()
-    with made.archive.draft() as draft, announced(made.archive, draft, "cmd", Progress()) as told:
+    with (
+        made.archive.staging() as staging,
+        announced(made.archive, staging, "cmd", Progress()) as told,
+    ):
         told.doing("arm64", "building")
         told.result(Result(id="victim", arch="x86_64", outcome="fail", reason="it broke"))
-        assert f"{draft.id} ● running arm64: building · 1 fail" in Parsed(client.get("/").text).text
-        assert "it broke" in client.get(f"/runs/{draft.id}/index.html").text
+        assert (
+            f"{staging.id} ● running arm64: building · 1 fail" in Parsed(client.get("/").text).text
+        )
+        assert "it broke" in client.get(f"/runs/{staging.id}/index.html").text
     assert client.get("/api/queue").json == {"running": [], "pushes": []}
 
 

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 from helpers import behave
 
-from faultfarm import host
-from faultfarm.arch import ARCHES
-from faultfarm.build.workspace import build_tree
-from faultfarm.request import KernelRequest
-from faultfarm.source.prepare import prepare_source
+from faultfarm.kernel.build.workspace import build_tree
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.kernel.variants import ARCHES
+from faultfarm.model.request import KernelRequest
+from faultfarm.system import host
 
 X86 = ARCHES["x86_64"]
 

@@ -199,7 +199,7 @@ def test_a_damaged_index_is_made_again(made, fake_cache):
     made.report()
     for index in fake_cache.glob("archives/*/index.sqlite"):
         index.write_bytes(b"rubbish" * 1000)
-    assert list(made.catalog().cards) == [run]
+    assert list(made.catalog().summaries) == [run]
 
 
 def test_report_overwrites_nothing_that_is_not_its_own(made, tmp_path):

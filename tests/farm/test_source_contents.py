@@ -7,10 +7,10 @@ import pytest
 from helpers import git
 
 from faultfarm.errors import FarmError, InputError
-from faultfarm.request import KernelRequest
-from faultfarm.source.origin import fetch
-from faultfarm.source.prepare import prepare_source
-from faultfarm.source.store import Store
+from faultfarm.kernel.source.origin import fetch
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.kernel.source.store import Store
+from faultfarm.model.request import KernelRequest
 
 with_and_without_git = pytest.mark.parametrize("kind", ["git", "plain"])
 

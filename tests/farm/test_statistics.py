@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from simulation import CASE, false_alarms, power
 
 from faultfarm.compare.analysis import Trial
-from faultfarm.compare.model import Round
 from faultfarm.compare.schedule import until_clear
 from faultfarm.compare.statistics import FIRST_LOOK, estimate, plain_estimate
-from faultfarm.wording import amount, change
+from faultfarm.model.comparison import Round
+from faultfarm.system.formatting import amount, change
 
 
 def trial_of(old, new, rounds=8):

@@ -3,8 +3,8 @@
 import pytest
 
 from faultfarm.errors import InputError
-from faultfarm.model import Outcome
-from faultfarm.request import Request
+from faultfarm.model.request import Request
+from faultfarm.model.run import Outcome
 from faultfarm.suites.load import built_in_names, load_suite, read_suite
 from faultfarm.suites.plan import fit_to_kernel, plan_suite
 from faultfarm.suites.select import matcher
@@ -88,7 +88,7 @@ def test_a_mistake_is_named(read, text, cause):
 def test_what_a_case_lacks_is_its_reason_to_skip(read, needs, reason):
     suite = read(f"cases: [{{name: a, command: t, needs: {needs}}}]")
     plan = fit_to_kernel(plan_suite(suite, Request(arches=())), "x86_64", "6.12.0", {})
-    assert plan[0].settled == (Outcome.SKIP, reason)
+    assert plan[0].preset_outcome == (Outcome.SKIP, reason)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import tarfile
 import pytest
 
 from faultfarm.errors import InputError
-from faultfarm.source import tarball
-from faultfarm.source.store import Store
+from faultfarm.kernel.source import tarball
+from faultfarm.kernel.source.store import Store
 
 MIB = 1 << 20
 END = bytes(1024)

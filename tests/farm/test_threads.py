@@ -6,10 +6,10 @@ import pytest
 from helpers import HERE
 
 from faultfarm.errors import InputError
-from faultfarm.request import KernelRequest
-from faultfarm.source.patches import find_patches
-from faultfarm.source.prepare import prepare_source
-from faultfarm.source.store import Store
+from faultfarm.kernel.source.patches import find_patches
+from faultfarm.kernel.source.prepare import prepare_source
+from faultfarm.kernel.source.store import Store
+from faultfarm.model.request import KernelRequest
 
 INPUTS = HERE / "inputs"
 AUTHOR, HELPER, REVIEWER = (f"{name}@example.invalid" for name in ("author", "helper", "reviewer"))

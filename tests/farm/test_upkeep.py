@@ -8,11 +8,15 @@ import time
 import pytest
 from archives import FORMAT_1, OLD_BASE, OLD_COMPARISON, OLD_NEW, OLD_PASS, Maker
 
-from faultfarm.upkeep.prune import size_of
+from faultfarm.archive.maintenance.prune import size_of
 
 
 def ids(made):
-    return {entry_id for shelf in made.archive.shelves.values() for entry_id in shelf.ids()}
+    return {
+        entry_id
+        for collection in made.archive.collections.values()
+        for entry_id in collection.ids()
+    }
 
 
 def test_merge_takes_everything_once(made, tmp_path):

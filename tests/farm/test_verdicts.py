@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import KILLED, SILENCE, passing, planned, play
 
-from faultfarm.model import verdict_of
+from faultfarm.model.run import verdict_of
 from faultfarm.suites.schema import KnownFailure
 
 HELLO, PASSED = "hello tainted=0", "end exit 0 0.1"

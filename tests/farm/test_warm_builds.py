@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from helpers import behave, git
 
-from faultfarm.build.diagnose import diagnose
-from faultfarm.cache import cached, checked
 from faultfarm.errors import CompileError, FarmError
+from faultfarm.kernel.build.diagnose import diagnose
+from faultfarm.system.cache import cached, checked
 
 
 @pytest.fixture

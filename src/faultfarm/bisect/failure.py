@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from faultfarm.bisect import odds
 from faultfarm.bisect.history import History
-from faultfarm.bisect.judge import Evidence, Judge, Limits, Range
-from faultfarm.bisect.model import Mark, Question
-from faultfarm.bisect.probe import Probe, Prober
+from faultfarm.bisect.judge import CommitTester, Evidence, Judge, Limits, Range
 from faultfarm.bisect.signature import Signature, signatures
-from faultfarm.model import BUILD, Outcome
+from faultfarm.model.bisection import Mark, Question
+from faultfarm.model.probe import Probe
+from faultfarm.model.run import BUILD, Outcome
 
 FAILURES_FOR_A_RATE = 3  # at the bad end, before any other kernel is judged
 # The chance of taking a bad kernel for good. A wrong turn costs builds, not correctness.
@@ -24,8 +24,10 @@ class Tally(Evidence):
 
 
 class FailureJudge(Judge[Tally]):
-    def __init__(self, history: History, prober: Prober, limits: Limits, asked: Question) -> None:
-        super().__init__(history, prober, limits, Tally)
+    def __init__(
+        self, history: History, tester: CommitTester, limits: Limits, asked: Question
+    ) -> None:
+        super().__init__(history, tester, limits, Tally)
         self.followed: Signature | None = None
         self._asked = asked
         self._is_build = asked.case == BUILD  # which goes the same way every time
@@ -106,7 +108,7 @@ class FailureJudge(Judge[Tally]):
             self._boot(tally)
 
     def _boot(self, tally: Tally) -> None:
-        probe = (self._prober.build if self._is_build else self._prober.boot)(tally.commit)
+        probe = (self._tester.build if self._is_build else self._tester.boot)(tally.commit)
         tally.boots += not self._is_build
         if self._shows(probe):
             tally.witness = tally.witness if tally.shown else probe

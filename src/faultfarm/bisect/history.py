@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from faultfarm import process
-from faultfarm.bisect.model import Commit
-from faultfarm.cache import scratch
 from faultfarm.errors import InputError
-from faultfarm.source.store import ISOLATED
+from faultfarm.kernel.source.store import ISOLATED
+from faultfarm.model.bisection import Commit
+from faultfarm.system import process
+from faultfarm.system.cache import scratch
 
 # A commit that is made here has the same id each time, so a resumed bisection knows it.
 _SIGNATURE = {

@@ -3,13 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from faultfarm.bisect.history import History
-from faultfarm.bisect.model import Mark
-from faultfarm.bisect.probe import Probe, Prober
+from faultfarm.model.bisection import Mark
+from faultfarm.model.probe import Probe
 
 USELESS_BOOTS = 3  # in a row, after which a kernel is given up
+
+
+class CommitTester(Protocol):
+    """For one architecture. It raises FarmError when the farm itself is out of order."""
+
+    def build(self, commit: str) -> Probe: ...
+
+    def boot(self, commit: str) -> Probe: ...
 
 
 @dataclass(frozen=True)
@@ -64,10 +72,12 @@ Kind = TypeVar("Kind", bound=Evidence)
 class Judge(ABC, Generic[Kind]):
     """Marks follow from the evidence so far, so more evidence may overturn one."""
 
-    def __init__(self, history: History, prober: Prober, limits: Limits, kind: type[Kind]) -> None:
+    def __init__(
+        self, history: History, tester: CommitTester, limits: Limits, kind: type[Kind]
+    ) -> None:
         self.history, self.limits = history, limits
         self.evidence: dict[str, Kind] = {}  # by commit, in the order of testing
-        self._prober, self._kind = prober, kind
+        self._tester, self._kind = tester, kind
         self._by_kernel: dict[str, Kind] = {}
 
     def marks(self) -> dict[str, Mark]:
@@ -75,7 +85,7 @@ class Judge(ABC, Generic[Kind]):
 
     def _built(self, commit: str, case: str | None) -> Kind:
         if commit not in self.evidence:
-            build = self._prober.build(commit)
+            build = self._tester.build(commit)
             evidence = self._by_kernel.setdefault(build.kernel or commit, self._kind(commit))
             self.evidence[commit] = evidence
             if not build.kernel:

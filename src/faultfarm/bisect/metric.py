@@ -5,17 +5,16 @@ import random
 from dataclasses import dataclass, field
 
 from faultfarm.bisect.history import History
-from faultfarm.bisect.judge import Evidence, Judge, Limits, Range, narrow
-from faultfarm.bisect.model import Mark, Question
-from faultfarm.bisect.probe import Prober
+from faultfarm.bisect.judge import CommitTester, Evidence, Judge, Limits, Range, narrow
 from faultfarm.compare import statistics
-from faultfarm.compare.model import Metrics
 from faultfarm.compare.series import Both, Series, series_of
 from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, ROUNDS_FOR_A_CHANGE
 from faultfarm.errors import InputError
-from faultfarm.model import Outcome
+from faultfarm.model.bisection import Mark, Question
+from faultfarm.model.comparison import Metrics
+from faultfarm.model.run import Outcome
 from faultfarm.suites.schema import Case
-from faultfarm.wording import amount, change
+from faultfarm.system.formatting import amount, change
 
 ALPHA_TO_STEER = 0.2  # a wrong turn costs builds, not correctness
 
@@ -28,9 +27,9 @@ class Samples(Evidence):
 
 class MetricJudge(Judge[Samples]):
     def __init__(
-        self, history: History, prober: Prober, limits: Limits, asked: Question, case: Case
+        self, history: History, tester: CommitTester, limits: Limits, asked: Question, case: Case
     ) -> None:
-        super().__init__(history, prober, limits, Samples)
+        super().__init__(history, tester, limits, Samples)
         self._asked, self._case, self._id = asked, case, asked.case or ""
         self._dice = random.Random(0)
         self._gap = 0.0  # between the ends, as the logarithm of a ratio
@@ -141,7 +140,7 @@ class MetricJudge(Judge[Samples]):
         return super()._can_boot(evidence) or (evidence is self._baseline and not evidence.useless)
 
     def _measure(self, samples: Samples) -> Metrics | None:
-        probe = self._prober.boot(samples.commit)
+        probe = self._tester.boot(samples.commit)
         samples.boots += 1
         result = probe.result(self._id)
         if not result or result.outcome is not Outcome.PASS:

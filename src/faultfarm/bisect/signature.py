@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from faultfarm.bisect.probe import Probe
-from faultfarm.model import BOOT, Outcome
+from faultfarm.model.probe import Probe
+from faultfarm.model.run import BOOT, Outcome
 
 _NUMBER = re.compile(r"\b(?:0x[0-9a-f]+|[a-f]*\d[0-9a-f]*)\b")
-# After a semicolon come a race's seed and operations.
-_DETAIL = re.compile(r"; .*| and \d+ more$")
+# In a workload's FAIL line, a race's seed and operations come after a semicolon.
+_DETAIL = re.compile(r"; .*")
 # These detectors turn themselves off after their first report.
 _REPORT_ONCE = ("lockdep", "kasan")
 
@@ -18,13 +18,14 @@ class Signature:
     case: str
     text: str  # a crash's title, or a case's reason
     crash_kind: str | None = None
+    subtest: str | None = None
 
     @property
     def gist(self) -> str:
         """Less the addresses, counts and line numbers, which change from boot to boot."""
-        line = _DETAIL.sub("", self.text.partition("\n")[0])
-        is_subtest = line.startswith("failed: ")  # whose number is its name
-        return line if is_subtest else _NUMBER.sub("N", line)
+        if self.subtest is not None:  # its number may be all of its name
+            return "subtest " + _DETAIL.sub("", self.subtest)
+        return _NUMBER.sub("N", _DETAIL.sub("", self.text.partition("\n")[0]))
 
     def is_in(self, probe: Probe) -> bool:
         """A crash is the same crash in whichever case it strikes."""
@@ -47,7 +48,7 @@ def signatures(probe: Probe) -> list[Signature]:
     crashes = [Signature(splat.case or BOOT, splat.title, splat.kind) for splat in probe.splats]
     crashed = {crash.case for crash in crashes}
     return crashes + [
-        Signature(result.id, result.reason)
+        Signature(result.id, result.reason, subtest=result.failed_subtest)
         for result in probe.results
         if result.outcome.blames_kernel and result.id not in crashed
     ]

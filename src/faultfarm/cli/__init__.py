@@ -10,10 +10,10 @@ from typing import NoReturn
 
 import click
 
-from faultfarm import interrupts
 from faultfarm.cli import bisect, browse, comparisons, doctor, lab, pages, push, runs
 from faultfarm.cli.output import print_unarchived, warn
 from faultfarm.errors import FarmError, FaultfarmError, NotArchivedError
+from faultfarm.system import interrupts
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

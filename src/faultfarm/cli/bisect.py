@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from faultfarm.cli import options, requests
+from faultfarm.cli import options
 from faultfarm.cli.comparisons import command_line
 from faultfarm.cli.output import print_json
-from faultfarm.compare import DEFAULT_MIN_EFFECT
 from faultfarm.errors import InputError
+from faultfarm.model.defaults import DEFAULT_MIN_EFFECT
 
 if TYPE_CHECKING:
-    from faultfarm.archive import Archive
-    from faultfarm.bisect.model import Bisection, Question
+    from faultfarm.archive.folders import Archive
+    from faultfarm.model.bisection import Bisection, Question
 
 
 def _fraction(_context: click.Context, _option: click.Parameter, percent: float) -> float:
@@ -68,10 +68,11 @@ def bisect(results: Path, as_json: bool, **given: Any) -> int:
     The exit status is 1 if it names a commit, and 3 if it cannot. The suite is the one that the
     case's id begins with. For a metric, the default flavour is perf.
     """
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
+    from faultfarm.bisect import driver as engine
     from faultfarm.bisect.judge import Limits
     from faultfarm.cli.display import showing_progress
-    from faultfarm.engine import bisect as engine
+    from faultfarm.engine import requests
 
     if given["rev"] or not given["source"]:
         raise InputError("bisect takes a git tree or URL as --source, and no --rev")
@@ -96,7 +97,7 @@ def bisect(results: Path, as_json: bool, **given: Any) -> int:
 
 
 def _question(given: dict[str, Any]) -> "Question":
-    from faultfarm.bisect.model import Question
+    from faultfarm.model.bisection import Question
 
     case, crash, metric = (
         (given[key] or "").strip() or None for key in ("case", "crash", "metric")
@@ -115,8 +116,8 @@ def _question(given: dict[str, Any]) -> "Question":
 
 
 def print_bisection(bisection: "Bisection", archive: "Archive", *, as_json: bool) -> int:
-    from faultfarm.bisect.report import bisection_text
-    from faultfarm.model import EXIT_STATUS
+    from faultfarm.bisect.text import bisection_text
+    from faultfarm.model.run import EXIT_STATUS
 
     folder = archive.bisections.folder(bisection.id)
     if as_json:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
+from faultfarm.archive.ids import newest_first
 from faultfarm.cli import completion, options
 from faultfarm.cli.output import print_comparison, print_json, print_run, warn
 from faultfarm.errors import InputError
-from faultfarm.harmless import harmless
 from faultfarm.report import exports
 from faultfarm.report.listing import read_row
-from faultfarm.shelving import newest_first
+from faultfarm.system.text import strip_control_chars
 
 
 @click.command("list")
@@ -43,20 +43,24 @@ def list_runs(limit: int, results: Path, as_json: bool) -> None:
 @options.always
 def show(name: str, in_full: bool, results: Path, as_json: bool) -> None:
     """Show a run, comparison or bisection: its id, the start or end of its id, or "latest"."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.report.text import result_line
 
     archive = Archive(results)
-    shelf, entry_id = archive.find(name)
-    entry = shelf.load(entry_id)
-    if shelf is archive.runs:
+    collection, entry_id = archive.find(name)
+    entry = collection.load(entry_id)
+    if collection is archive.runs:
         if not as_json:
-            click.echo("\n".join([harmless(entry.command), "", *map(result_line, entry.results)]))
+            click.echo(
+                "\n".join(
+                    [strip_control_chars(entry.command), "", *map(result_line, entry.results)]
+                )
+            )
         print_run(entry, archive, as_json=as_json)
-    elif shelf is archive.comparisons:
+    elif collection is archive.comparisons:
         print_comparison(entry, archive, as_json=as_json, in_full=in_full)
     elif as_json:
-        print_json({shelf.noun: entry_id, **entry.model_dump(mode="json", exclude={"id"})})
+        print_json({collection.noun: entry_id, **entry.model_dump(mode="json", exclude={"id"})})
     else:
         click.echo(exports.export(entry, "mail", archive), nl=False)
 
@@ -75,15 +79,15 @@ def show(name: str, in_full: bool, results: Path, as_json: bool) -> None:
 @options.always
 def export(name: str, form: str, origin: str, results: Path, as_json: bool) -> None:
     """Print a run in another tool's format; or a comparison as csv or mail."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
 
     if not re.fullmatch(r"[a-z0-9_]+", origin):
         raise click.BadParameter("it may have only a-z, 0-9 and _", param_hint="--origin")
     archive = Archive(results)
-    shelf, entry_id = archive.find(name)
-    text = exports.export(shelf.load(entry_id), form, archive, origin)
+    collection, entry_id = archive.find(name)
+    text = exports.export(collection.load(entry_id), form, archive, origin)
     if as_json:
-        print_json({shelf.noun: entry_id, "format": form, "text": text})
+        print_json({collection.noun: entry_id, "format": form, "text": text})
     else:
         click.echo(text, nl=False)
 
@@ -102,7 +106,11 @@ def suites(names: tuple[str, ...], results: Path, as_json: bool) -> None:
             {"cases": [{"id": name, **case.model_dump(mode="json")} for name, case in cases]}
         )
     else:
-        click.echo("\n".join(harmless(f"{name:36} {case.about}".rstrip()) for name, case in cases))
+        click.echo(
+            "\n".join(
+                strip_control_chars(f"{name:36} {case.about}".rstrip()) for name, case in cases
+            )
+        )
 
 
 COMMANDS = (list_runs, show, export, suites)

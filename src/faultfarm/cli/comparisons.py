@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from faultfarm.cli import completion, options, requests
+from faultfarm.cli import completion, options
 from faultfarm.cli.output import print_comparison, print_json
-from faultfarm.compare import DEFAULT_BUDGET, DEFAULT_MIN_EFFECT
+from faultfarm.model.defaults import DEFAULT_BUDGET, DEFAULT_MIN_EFFECT
 
 _budget = click.option(
     "--budget",
@@ -23,7 +23,7 @@ _budget = click.option(
 
 
 def command_line() -> str:
-    from faultfarm.source.origin import without_password
+    from faultfarm.kernel.source.origin import without_password
 
     return shlex.join(["faultfarm", *map(without_password, sys.argv[1:])])
 
@@ -63,11 +63,11 @@ def compare(
 
     Here the default flavour is perf, and the default suite is bench.
     """
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
+    from faultfarm.cli.compare_variants import variant_requests
     from faultfarm.cli.display import showing_progress
-    from faultfarm.cli.variants import variant_requests
+    from faultfarm.compare import driver as engine
     from faultfarm.compare.schedule import until_clear
-    from faultfarm.engine import compare as engine
 
     if math.isnan(min_effect):
         raise click.BadParameter("it is not a number", param_hint="--min-effect")
@@ -91,11 +91,12 @@ def reproduce(
     names: tuple[str, ...], budget: int, only_list: bool, results: Path, as_json: bool, **given: Any
 ) -> int:
     """Put the figures of the postings on the fault path to the test."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
+    from faultfarm.compare import reproduce as engine
     from faultfarm.compare.claims import load_claims
-    from faultfarm.engine import reproduce as engine
-    from faultfarm.report.claims import claims_text
+    from faultfarm.compare.claims_text import claims_text
+    from faultfarm.engine import requests
 
     claims = load_claims(names)
     if only_list:

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
-from faultfarm.arch import ARCHES
-from faultfarm.shelving import newest_first
+from faultfarm.archive.ids import newest_first
 
 Names = Callable[[click.Context], Iterable[str]]
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
@@ -22,7 +21,7 @@ def _offering(names: Names, *, or_files: bool = False) -> Completer:
 
 
 def _series(_: click.Context) -> list[str]:
-    from faultfarm.paths import SERIES
+    from faultfarm.system.paths import SERIES
 
     return [*sorted(path.name for path in SERIES.iterdir()), "none"]
 
@@ -34,9 +33,27 @@ def _suites(_: click.Context) -> list[str]:
 
 
 def _targets(_: click.Context) -> list[str]:
-    from faultfarm.lava.boards import PREFIX, known_profiles
+    from faultfarm.targets.base import TARGETS
 
-    return ["qemu", *(PREFIX + name for name in known_profiles())]
+    return [name for target in TARGETS.all().values() for name in target.suggestions()]
+
+
+def _arches(_: click.Context) -> Iterable[str]:
+    from faultfarm.kernel.variants import VARIANTS
+
+    return VARIANTS.all()
+
+
+def _toolchains(_: click.Context) -> Iterable[str]:
+    from faultfarm.kernel.toolchains import TOOLCHAINS
+
+    return TOOLCHAINS.all()
+
+
+def _instruments(_: click.Context) -> Iterable[str]:
+    from faultfarm.instruments.base import INSTRUMENTS
+
+    return INSTRUMENTS.all()
 
 
 def _claims(_: click.Context) -> list[str]:
@@ -50,7 +67,9 @@ def _runs(context: click.Context) -> list[str]:
 
 
 files = _offering(lambda _: [], or_files=True)
-arches = _offering(lambda _: ARCHES)
+arches = _offering(_arches)
+toolchains = _offering(_toolchains)
+instruments = _offering(_instruments)
 series = _offering(_series)
 suites = _offering(_suites, or_files=True)
 targets = _offering(_targets)

@@ -4,16 +4,20 @@ import os
 import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 
-from faultfarm.harmless import harmless
-from faultfarm.model import Result
-from faultfarm.progress import Progress
+from faultfarm.model.progress import Progress, Routine
+from faultfarm.model.run import Result
 from faultfarm.report.text import result_line
+from faultfarm.system.text import strip_control_chars
 
 
 class PlainProgress(Progress):
     def doing(self, subject: str, activity: str | None) -> None:
-        if activity and not activity.startswith("waiting to boot"):
-            self._say(harmless(f"{subject:8} {activity}"))
+        if activity:
+            self._say(strip_control_chars(f"{subject:8} {activity}"))
+
+    def routine(self, subject: str, activity: str, kind: Routine) -> None:
+        if kind is not Routine.EACH_BOOT:
+            self.doing(subject, activity)
 
     def result(self, result: Result) -> None:
         self._say(result_line(result))

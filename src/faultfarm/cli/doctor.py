@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from faultfarm.cli import options, requests
+from faultfarm.cli import options
 from faultfarm.cli.output import print_json
 from faultfarm.errors import FarmError
 
@@ -16,10 +16,10 @@ def doctor(arches: tuple[str, ...], results: Path, as_json: bool) -> int:
     """Check that this machine has what a run needs, and say how to get the rest."""
     from dataclasses import asdict
 
-    from faultfarm.arch import ARCHES
-    from faultfarm.requirements import check_host
+    from faultfarm.cli.requirements import check_host
+    from faultfarm.kernel.variants import ARCHES, arch_names, find_arch
 
-    checks = check_host([ARCHES[name] for name in requests.arch_names(arches) or ARCHES], results)
+    checks = check_host([find_arch(name) for name in arch_names(arches) or ARCHES], results)
     packages = sorted({check.package for check in checks if check.package and not check.ok})
     is_ready = all(check.ok for check in checks)
     if as_json:

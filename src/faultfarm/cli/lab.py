@@ -1,5 +1,6 @@
 """The commands for runs in a LAVA lab."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,23 +8,24 @@ import click
 
 from faultfarm.cli import options
 from faultfarm.cli.output import print_json, print_run
-from faultfarm.errors import FaultfarmError, InputError, StillInLabError
-from faultfarm.harmless import harmless
+from faultfarm.errors import FaultfarmError, InputError, PendingError
+from faultfarm.system.text import strip_control_chars
 
 if TYPE_CHECKING:
-    from faultfarm.archive import Archive
-    from faultfarm.engine.tickets import Ticket
-    from faultfarm.request import Request
+    from faultfarm.archive.folders import Archive
+    from faultfarm.model.progress import Progress
+    from faultfarm.model.request import Request
+    from faultfarm.model.run import Run
+    from faultfarm.targets.lava.pending import PendingRun
 
 
 def print_jobs(request: "Request", *, as_json: bool) -> int:
     """`run --dry-run`"""
     import yaml
 
-    from faultfarm.engine import lab as engine
+    from faultfarm.engine.preflight import job_definitions
 
-    _require_lab(request, "--dry-run")
-    jobs = list(engine.definitions(request))
+    jobs = job_definitions(request)
     if as_json:
         print_json({"jobs": [yaml.safe_load(job) for job in jobs]})
     else:
@@ -36,27 +38,19 @@ def detach(request: "Request", archive: "Archive", *, as_json: bool) -> int:
     """`run --detach`"""
     from faultfarm.cli.display import showing_progress
     from faultfarm.engine import run as engine
-    from faultfarm.engine.tickets import Tickets
+    from faultfarm.targets.lava.pending import PendingRuns
 
-    _require_lab(request, "--detach")
     try:
         with showing_progress() as progress:
             finished = engine.run(request, archive, progress, detach=True)
-    except StillInLabError as error:
+    except PendingError as error:
         if error.cause:
             raise
-        listed = _described(Tickets(archive).find(error.run_id), archive)
+        listed = _described(PendingRuns(archive).find(error.run_id), archive)
         print_json(listed) if as_json else click.echo(error.run_id)
         click.echo(error, err=True)
         return 0
     return print_run(finished, archive, as_json=as_json)
-
-
-def _require_lab(request: "Request", flag: str) -> None:
-    from faultfarm.lava.boards import is_lab
-
-    if not is_lab(request.target):
-        raise InputError(f"{flag} needs --target lava:DEVICE_TYPE")
 
 
 @click.group()
@@ -68,43 +62,76 @@ def lab() -> None:
 @options.always
 def list_runs(results: Path, as_json: bool) -> int:
     """The runs that have not been collected, and their jobs."""
-    from faultfarm.archive import Archive
-    from faultfarm.engine.tickets import Tickets
+    from faultfarm.archive.folders import Archive
+    from faultfarm.targets.lava.pending import PendingRuns
 
     archive = Archive(results)
-    listed = [_described(ticket, archive) for ticket in Tickets(archive).all()]
+    listed = [_described(pending_run, archive) for pending_run in PendingRuns(archive).all()]
     if as_json:
         print_json({"runs": listed})
         return 0
     for run in listed:
-        click.echo(harmless(f"{run['run']}  {run['target']}  {' '.join(run['suites'])}"))
+        click.echo(strip_control_chars(f"{run['run']}  {run['target']}  {' '.join(run['suites'])}"))
         for job in run["jobs"]:
             state = job["health"] if job["state"] == "Finished" else job["state"]
             click.echo(
-                harmless(f"  {job['arch']:8} {state:10} {job['board'] or '':16} {job['url']}")
+                strip_control_chars(
+                    f"  {job['arch']:8} {state:10} {job['board'] or '':16} {job['url']}"
+                )
             )
     if not listed:
         click.echo(f"no run of {archive.root} is in a lab", err=True)
     return 0
 
 
-def _described(ticket: "Ticket", archive: "Archive") -> dict[str, Any]:
-    from faultfarm.engine import lab as engine
-    from faultfarm.lava.client import page_of
+def _described(pending_run: "PendingRun", archive: "Archive") -> dict[str, Any]:
+    from faultfarm.targets.lava.client import page_of
+    from faultfarm.targets.lava.journal import JobJournal
+    from faultfarm.targets.lava.pending import PendingRuns
 
     jobs = [
         {
             "id": job.id,
-            "arch": job.description.split()[2],
+            "arch": JobJournal.arch_of(job),
             "state": job.state,
             "health": job.health,
             "board": job.actual_device,
-            "url": page_of(ticket.server, job.id),
+            "url": page_of(pending_run.server, job.id),
         }
-        for job in engine.jobs_of(ticket, archive)
+        for job in PendingRuns(archive).jobs(pending_run)
     ]
-    request = ticket.request
-    return {"run": ticket.id, "target": request.target, "suites": request.suites, "jobs": jobs}
+    request = pending_run.request
+    return {"run": pending_run.id, "target": request.target, "suites": request.suites, "jobs": jobs}
+
+
+def _resume(
+    pending_run: "PendingRun", archive: "Archive", progress: "Progress", *, waits: bool
+) -> "Run":
+    from faultfarm.engine.rerun import resume
+
+    if not pending_run.is_whole:
+        raise InputError(
+            f"run {pending_run.id} is part of a longer command: give that command again"
+        )
+    pending_run.settings()
+    return resume(pending_run.inputs(), archive, progress, waits=waits)
+
+
+def _cancel(pending_run: "PendingRun", archive: "Archive") -> "Run | None":
+    """What it had found is archived: here, or by the process that follows it."""
+    from faultfarm.model.progress import Progress
+    from faultfarm.targets.lava.pending import PendingRuns
+
+    pending_runs = PendingRuns(archive)
+    pending_runs.cancel_jobs(pending_run)
+    if not (lock := pending_runs.take(pending_run)):
+        return None
+    lock.close()
+    if pending_runs.journal(pending_run).has_jobs:
+        with suppress(InputError):  # it cannot be resumed, but it can be forgotten
+            return _resume(pending_run, archive, Progress(), waits=True)
+    pending_runs.close(pending_run, pending_run.settings())
+    return None
 
 
 @lab.command()
@@ -112,15 +139,14 @@ def _described(ticket: "Ticket", archive: "Archive") -> dict[str, Any]:
 @options.always
 def follow(name: str, results: Path, as_json: bool) -> int:
     """Watch a run to its end, and archive it."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
-    from faultfarm.engine import lab as engine
-    from faultfarm.engine.tickets import Tickets
+    from faultfarm.targets.lava.pending import PendingRuns
 
     archive = Archive(results)
-    ticket = Tickets(archive).find(name)
+    pending_run = PendingRuns(archive).find(name)
     with showing_progress() as progress:
-        finished = engine.resume(ticket, archive, progress, waits=True)
+        finished = _resume(pending_run, archive, progress, waits=True)
     return print_run(finished, archive, as_json=as_json)
 
 
@@ -132,21 +158,22 @@ def collect(names: tuple[str, ...], results: Path, as_json: bool) -> int:
 
     The exit status is 1 if any kernel failed, or else 3 if any run has no verdict yet.
     """
-    from faultfarm.archive import Archive
-    from faultfarm.engine import lab as engine
-    from faultfarm.engine.tickets import Tickets
-    from faultfarm.model import EXIT_STATUS
-    from faultfarm.progress import Progress
+    from faultfarm.archive.folders import Archive
+    from faultfarm.model.progress import Progress
+    from faultfarm.model.run import EXIT_STATUS
     from faultfarm.report import text
+    from faultfarm.targets.lava.pending import PendingRuns
 
     archive, collected, left = Archive(results), [], []
-    tickets = Tickets(archive)
-    for ticket in [*map(tickets.find, names)] or [t for t in tickets.all() if t.is_whole]:
+    pending_runs = PendingRuns(archive)
+    for pending_run in [*map(pending_runs.find, names)] or [
+        t for t in pending_runs.all() if t.is_whole
+    ]:
         try:
-            collected.append(engine.resume(ticket, archive, Progress(), waits=False))
+            collected.append(_resume(pending_run, archive, Progress(), waits=False))
         except FaultfarmError as error:
-            left.append({"run": ticket.id, "reason": str(error)})
-            click.echo(harmless(str(error)), err=True)
+            left.append({"run": pending_run.id, "reason": str(error)})
+            click.echo(strip_control_chars(str(error)), err=True)
     if as_json:
         documents = [text.document(run, archive.runs.folder(run.id)) for run in collected]
         print_json({"runs": documents, "left": left})
@@ -163,18 +190,16 @@ def collect(names: tuple[str, ...], results: Path, as_json: bool) -> int:
 @options.always
 def cancel(names: tuple[str, ...], results: Path, as_json: bool) -> int:
     """Cancel a run's jobs, and archive what it had found."""
-    from faultfarm.archive import Archive
-    from faultfarm.engine import lab as engine
-    from faultfarm.engine.tickets import Tickets
-    from faultfarm.progress import Progress
+    from faultfarm.archive.folders import Archive
+    from faultfarm.targets.lava.pending import PendingRuns
 
     archive, cancelled = Archive(results), []
-    for ticket in list(map(Tickets(archive).find, names)):
-        run = engine.cancel(ticket, archive, Progress())
-        cancelled.append({"run": ticket.id, "verdict": run and run.verdict})
+    for pending_run in list(map(PendingRuns(archive).find, names)):
+        run = _cancel(pending_run, archive)
+        cancelled.append({"run": pending_run.id, "verdict": run and run.verdict})
         if not as_json:
             click.echo(
-                f"cancelled {ticket.id}" + (f", and archived it: {run.verdict}" if run else "")
+                f"cancelled {pending_run.id}" + (f", and archived it: {run.verdict}" if run else "")
             )
     if as_json:
         print_json({"cancelled": cancelled})
@@ -187,9 +212,9 @@ def boards(as_json: bool) -> int:
     """The lab's boards, and whether faultfarm has a profile for each."""
     from contextlib import closing
 
-    from faultfarm.lava.boards import known_profiles, load_board
-    from faultfarm.lava.client import Client
-    from faultfarm.lava.settings import load_settings
+    from faultfarm.targets.lava.boards import known_profiles, load_board
+    from faultfarm.targets.lava.client import Client
+    from faultfarm.targets.lava.settings import load_settings
 
     with closing(Client(load_settings(), is_patient=False)) as client:
         devices = client.devices()
@@ -208,7 +233,9 @@ def boards(as_json: bool) -> int:
         targets = " ".join(board["targets"]) or f"(no profile for {board['device_type']})"
         state = f"{board['state']}, {board['health']}"
         click.echo(
-            harmless(f"{board['hostname']:16} {state:18} {targets:24} {' '.join(board['tags'])}")
+            strip_control_chars(
+                f"{board['hostname']:16} {state:18} {targets:24} {' '.join(board['tags'])}"
+            )
         )
     return 0
 

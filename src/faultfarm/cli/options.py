@@ -1,22 +1,21 @@
 """The groups of options that several commands share."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from faultfarm import unarchived
-from faultfarm.arch import ARCHES
+from faultfarm.archive import unarchived
 from faultfarm.cli import completion
 from faultfarm.cli.output import warn
+from faultfarm.model.options import OPTIONS
 
-F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _group(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(command: F) -> F:
+def _group(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
             command = option(command)
         return command
@@ -24,28 +23,51 @@ def _group(*options: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-def _mib(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(?:([MG])i?B?)?\s*", text, re.IGNORECASE)
-    if not match:
-        raise click.BadParameter(f"{text!r} is not like 2048 (MiB) or 2G")
-    return int(match[1]) * (1024 if match[2] in ("g", "G") else 1)
+def _declared(name: str) -> Decorator:
+    """The option that model/options.py declares. Unless it is given, its value is None or ()."""
+    option = OPTIONS[name]
+
+    def parse(_context: click.Context, _option: click.Parameter, given: Any) -> Any:
+        if not option.parse or given is None:
+            return given
+        try:
+            return tuple(map(option.parse, given)) if option.is_repeatable else option.parse(given)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    how: dict[str, Any] = {"is_flag": True, "default": None} if option.is_flag else {}
+    if option.choices:
+        how["type"] = click.Choice(option.choices, case_sensitive=False)
+    elif option.limits:
+        how["type"] = click.IntRange(*option.limits)
+    return click.option(
+        option.flag,
+        name,
+        help=option.help,
+        metavar=option.metavar,
+        multiple=option.is_repeatable,
+        callback=parse,
+        shell_complete=getattr(completion, option.completes) if option.completes else None,
+        **how,
+    )
 
 
-def _priority(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
-    number = {"low": "0", "medium": "50", "high": "100"}.get(text.strip().lower(), text.strip())
-    if not re.fullmatch(r"[0-9]{1,2}|100", number):
-        raise click.BadParameter(f"{text!r} is not low, medium, high or a number from 0 to 100")
-    return int(number)
+def _declared_group(group: str) -> Decorator:
+    return _group(*(_declared(name) for name, option in OPTIONS.items() if option.group == group))
+
+
+def parse(names: Iterable[str], words: list[str]) -> dict[str, Any]:
+    """The values of these options in `words`. Raises click.ClickException."""
+    command = click.command("options", add_help_option=False)(
+        _group(*map(_declared, names))(lambda: None)
+    )
+    return command.make_context("options", words).params
 
 
 def _recovered(context: click.Context, _option: click.Parameter, results: Path) -> Path:
     """Every command first archives what a killed one left behind."""
     if not context.resilient_parsing and unarchived.has_any(results):
-        from faultfarm.archive import Archive
+        from faultfarm.archive.folders import Archive
         from faultfarm.engine.recover import recover
 
         for remark in recover(Archive(results)):
@@ -53,32 +75,17 @@ def _recovered(context: click.Context, _option: click.Parameter, results: Path) 
     return results
 
 
-arch = click.option(
-    "--arch",
-    "arches",
-    multiple=True,
-    metavar="|".join(ARCHES),
-    shell_complete=completion.arches,
-    help="Repeatable.  [default: all]",
-)
-keyword = click.option(
-    "-k", "keyword", metavar="EXPR", help="Only the cases that match, as in pytest."
-)
-seed = click.option(
-    "--seed",
-    type=click.IntRange(0, 2**63 - 1),
-    metavar="N",
-    help="For the workloads' random choices.",
-)
+kernel = _declared_group("kernel")
+where = _declared_group("where")
+cases = _declared_group("cases")
+only_run = _declared_group("run")
+arch = _declared("arches")
+keyword = _declared("keyword")
+seed = _declared("seed")
+allow_unbuilt = _declared("allow_unbuilt")
+
 in_full = click.option(
     "--all", "in_full", is_flag=True, help="In a comparison, list the unchanged metrics too."
-)
-
-allow_unbuilt = click.option(
-    "--allow-unbuilt",
-    is_flag=True,
-    default=None,
-    help="Give a verdict even if none of the changed files is compiled.",
 )
 
 archive = click.option(
@@ -94,109 +101,7 @@ always = _group(
     archive, click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 )
 
-kernel = _group(
-    click.option(
-        "--source",
-        metavar="TREE|URL|TARBALL|debian:6.12",
-        shell_complete=completion.files,
-        help="A git tree is taken as it stands, edits included.  [default: debian:6.12]",
-    ),
-    click.option("--rev", metavar="REV", help="Build this revision of the tree or URL instead."),
-    click.option(
-        "--series",
-        multiple=True,
-        metavar="NAME|none",
-        shell_complete=completion.series,
-        help="The farm's patches; repeatable.  [default: controls delays spf; none with --source]",
-    ),
-    click.option(
-        "--patch",
-        "patches",
-        multiple=True,
-        metavar="FILE|DIR|MBOX|MSGID",
-        shell_complete=completion.files,
-        help="A diff, series, mailbox or message-id; repeatable.",
-    ),
-    click.option(
-        "--flavor",
-        type=click.Choice(["perf", "debug", "kasan"], case_sensitive=False),
-        help="The kind of config.  [default: debug]",
-    ),
-    click.option(
-        "--kconfig",
-        multiple=True,
-        metavar="FILE|CONFIG_X=y",
-        shell_complete=completion.files,
-        help="More config; repeatable.",
-    ),
-    click.option("--append", multiple=True, metavar="'BOOT ARGS'", help="More boot arguments."),
-    allow_unbuilt,
-)
-
-where = _group(
-    arch,
-    click.option(
-        "--target",
-        metavar="qemu|lava:DEVICE_TYPE,...",
-        shell_complete=completion.targets,
-        help="Where to boot: here, or on a lab's boards, one type for each architecture.",
-    ),
-    click.option(
-        "--tag", "tags", multiple=True, metavar="TAG", help="Only boards with it; repeatable."
-    ),
-    click.option(
-        "--priority",
-        callback=_priority,
-        metavar="low|medium|high|0-100",
-        help="In the lab's queue.",
-    ),
-    click.option(
-        "--rootfs",
-        metavar="debian|buildroot|FILE",
-        shell_complete=completion.files,
-        help="The guest's user space, or a cpio.  [default: debian]",
-    ),
-    click.option(
-        "--buildroot",
-        metavar="DIR",
-        help="Your Buildroot tree, for --rootfs buildroot.  [default: $FAULTFARM_BUILDROOT]",
-    ),
-    click.option(
-        "--buildroot-config",
-        multiple=True,
-        metavar="FILE|BR2_X=y",
-        help="More config for Buildroot; repeatable.",
-    ),
-    click.option(
-        "--accel",
-        type=click.Choice(["auto", "kvm", "tcg"], case_sensitive=False),
-        help="auto uses KVM where a probe boot has worked.",
-    ),
-    click.option(
-        "--cpus", type=click.IntRange(1, 1024), metavar="N", help="Guest CPUs.  [default: 4]"
-    ),
-    click.option(
-        "--nodes", type=click.IntRange(1, 16), metavar="N", help="NUMA nodes.  [default: 2]"
-    ),
-    click.option(
-        "--memory", "memory_mib", callback=_mib, metavar="MIB", help="Guest memory.  [default: 1G]"
-    ),
-)
-
 submission = _group(
     click.option("--detach", is_flag=True, help="Leave the jobs in the lab; see `faultfarm lab`."),
     click.option("--dry-run", is_flag=True, help="Print the lab's jobs; build and submit nothing."),
-)
-
-cases = _group(
-    click.option(
-        "--suite",
-        "suites",
-        multiple=True,
-        metavar="NAME|FILE",
-        shell_complete=completion.suites,
-        help="Repeatable; `faultfarm suites` lists them.  [default: smoke stress hugetlb numa]",
-    ),
-    keyword,
-    seed,
 )

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from faultfarm.errors import NotArchivedError
-from faultfarm.harmless import harmless
+from faultfarm.system.text import strip_control_chars
 
 if TYPE_CHECKING:
-    from faultfarm.archive import Archive
-    from faultfarm.compare.model import Comparison
-    from faultfarm.model import Run
+    from faultfarm.archive.folders import Archive
+    from faultfarm.model.comparison import Comparison
+    from faultfarm.model.run import Run
 
 
 def print_json(document: object) -> None:
@@ -24,15 +24,15 @@ def print_json(document: object) -> None:
 def warn(message: str) -> None:
 
     with suppress(OSError):  # the terminal may be gone
-        click.echo(f"faultfarm: {harmless(message)}", err=True)
+        click.echo(f"faultfarm: {strip_control_chars(message)}", err=True)
 
 
 def print_unarchived(error: NotArchivedError, *, as_json: bool) -> None:
-    from faultfarm.bisect.report import bisection_text
-    from faultfarm.compare.model import Comparison
-    from faultfarm.model import Run
+    from faultfarm.bisect.text import bisection_text
+    from faultfarm.compare.text import comparison_text
+    from faultfarm.model.comparison import Comparison
+    from faultfarm.model.run import Run
     from faultfarm.report import text
-    from faultfarm.report.comparison import comparison_text
 
     entry = error.entry
     if as_json:
@@ -49,7 +49,7 @@ def print_unarchived(error: NotArchivedError, *, as_json: bool) -> None:
 
 def print_run(run: "Run", archive: "Archive", *, as_json: bool) -> int:
     """Returns the exit status for the run's verdict."""
-    from faultfarm.model import EXIT_STATUS
+    from faultfarm.model.run import EXIT_STATUS
     from faultfarm.report import text
 
     if as_json:
@@ -62,8 +62,8 @@ def print_run(run: "Run", archive: "Archive", *, as_json: bool) -> int:
 def print_comparison(
     comparison: "Comparison", archive: "Archive", *, as_json: bool, in_full: bool
 ) -> int:
-    from faultfarm.model import EXIT_STATUS
-    from faultfarm.report.comparison import comparison_text
+    from faultfarm.compare.text import comparison_text
+    from faultfarm.model.run import EXIT_STATUS
 
     folder = archive.comparisons.folder(comparison.id)
     if as_json:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from faultfarm.cli import options, upkeep
+from faultfarm.cli import maintenance, options
 from faultfarm.cli.output import print_json, warn
 
 
@@ -24,7 +24,7 @@ from faultfarm.cli.output import print_json, warn
 @options.always
 def report(out: Path, in_full: int, results: Path, as_json: bool) -> None:
     """Write the archive as a static site, or bring one up to date."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.site.static import write_site
 
     written = write_site(Archive.existing(results), out, in_full)
@@ -52,7 +52,7 @@ def report(out: Path, in_full: int, results: Path, as_json: bool) -> None:
 @options.always
 def serve(port: int, host: str, names: tuple[str, ...], results: Path, as_json: bool) -> None:
     """Serve the archive's pages and a JSON API, read-only, until interrupted."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.site import server
 
     def ready(address: str) -> None:
@@ -64,4 +64,4 @@ def serve(port: int, host: str, names: tuple[str, ...], results: Path, as_json: 
         server.serve(Archive(results), host, port, names, ready)
 
 
-COMMANDS = (report, serve, *upkeep.COMMANDS)
+COMMANDS = (report, serve, *maintenance.COMMANDS)

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from faultfarm.cli import options, requests
+from faultfarm.cli import options
 from faultfarm.cli.output import print_json
 from faultfarm.errors import InputError
-from faultfarm.harmless import harmless
+from faultfarm.system.text import strip_control_chars
 
 if TYPE_CHECKING:
     from faultfarm.push.settings import Checklist
@@ -50,9 +50,10 @@ _ADDRESS = _matching(r"[^\s@,<>]+(@[^\s@,<>]+)?", "name@example.invalid")
 
 
 def _checklist(given: dict[str, Any]) -> "Checklist":
+    from faultfarm.engine import requests
     from faultfarm.engine.preflight import check_request
+    from faultfarm.kernel.source.patches import find_patches
     from faultfarm.push.settings import Checklist
-    from faultfarm.source.patches import find_patches
 
     request, comparison = requests.request(given), None
     if suites := given["benchmarks"]:
@@ -88,21 +89,21 @@ def check(junit: Path | None, results: Path, as_json: bool, **given: Any) -> int
     This is what a push sets off. It tests what is committed, in the current folder unless there
     is a --source.
     """
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
-    from faultfarm.engine.chain import worst_of
-    from faultfarm.engine.check import Check, named_push
-    from faultfarm.model import EXIT_STATUS
-    from faultfarm.push.report import publish_push, push_text
+    from faultfarm.engine.multi_run import worst_of
+    from faultfarm.model.run import EXIT_STATUS
+    from faultfarm.push.check import BranchCheck, named_push
+    from faultfarm.push.text import publish_push, push_text
     from faultfarm.report.junit import junit_xml
     from faultfarm.report.text import summary
 
     asked, archive = _checklist(given | {"source": given["source"] or "."}), Archive(results)
-    with archive.draft():  # refuses a bad --results now, and keeps `prune` from the runs
+    with archive.staging():  # refuses a bad --results now, and keeps `prune` from the runs
         push = named_push(asked, given["name"], given["base"], given["previous"])
         with showing_progress() as progress:
-            checking = Check(push, asked, archive, progress, save=lambda _: None)
-            checking.walk()
+            checking = BranchCheck(push, asked, archive, progress, save=lambda _: None)
+            checking.run()
         push.close("done")
         folder = None
         try:
@@ -156,8 +157,9 @@ def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) 
 
     Whoever may push to it can run code on this machine, with your rights.
     """
+    from faultfarm.engine import requests
     from faultfarm.push.remote import launcher, make_remote
-    from faultfarm.push.settings import Settings
+    from faultfarm.push.settings import RemoteSettings
 
     if given["rev"]:
         raise InputError("a remote tests what is pushed, and takes no --rev")
@@ -168,7 +170,7 @@ def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) 
     source = source and requests.kernel_request({"source": source}).source
     notices = {key: given[key] for key in ("url", "mail", "mail_from", "smtp", "webhook")}
     checklist = _checklist(given | {"source": str(folder)})
-    settings = Settings(
+    settings = RemoteSettings(
         checklist=checklist, results=results.absolute(), base=given["base"], **notices
     )
     is_added = make_remote(folder, settings, source, name)
@@ -188,7 +190,7 @@ def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) 
 def work(folder: Path) -> None:
     """Test the waiting pushes of the remote in DIR. Each push starts this by itself."""
     from faultfarm.cli.display import showing_progress
-    from faultfarm.engine import worker
+    from faultfarm.push import worker
 
     with showing_progress() as progress:
         worker.work(folder, progress)
@@ -208,7 +210,9 @@ def received(folder: Path) -> None:
         if key == "base":
             base = value
         else:
-            click.echo(harmless(f"faultfarm: the only push option is base=REF, not {key}"))
+            click.echo(
+                strip_control_chars(f"faultfarm: the only push option is base=REF, not {key}")
+            )
     lines = queue.take_in(base, refs)
     names = set(map(readable, refs))
     for push in queue.pushes():
@@ -217,7 +221,7 @@ def received(folder: Path) -> None:
             lines.append(f"{push.name} at {push.commit.id[:12]}: {queue.settings.address(push.id)}")
     _start_worker(folder)
     for line in lines:
-        click.echo(harmless(f"faultfarm: {line}"))
+        click.echo(strip_control_chars(f"faultfarm: {line}"))
 
 
 def _start_worker(folder: Path) -> None:

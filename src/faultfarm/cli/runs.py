@@ -5,29 +5,29 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from faultfarm.arch import find_arch
-from faultfarm.cli import completion, lab, options, requests
+from faultfarm.cli import completion, lab, options
 from faultfarm.cli.output import print_json, print_run, warn
-from faultfarm.harmless import harmless
+from faultfarm.system.text import strip_control_chars
 
 if TYPE_CHECKING:
-    from faultfarm.archive import Archive
-    from faultfarm.request import Request
+    from faultfarm.archive.folders import Archive
+    from faultfarm.model.request import Request
 
 
 @click.command()
 @options.kernel
 @options.where
 @options.cases
-@click.option("--fail-fast", is_flag=True, help="Stop at the first failure.")
+@options.only_run
 @click.option("--each-commit", is_flag=True, help="Also build and boot after each patch.")
 @click.option("--since", metavar="REV", help="Also build and boot each commit after REV.")
 @options.submission
 @options.always
 def run(results: Path, as_json: bool, **given: Any) -> int:
     """Build, boot and test a kernel, and archive the results."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
+    from faultfarm.engine import requests
     from faultfarm.engine import run as engine
 
     request, archive = requests.request(given), Archive(results)
@@ -48,9 +48,9 @@ def _run_each_commit(
     request: "Request", since: str | None, archive: "Archive", *, as_json: bool
 ) -> int:
     from faultfarm.cli.display import showing_progress
-    from faultfarm.engine.chain import Unarchived, worst_of
     from faultfarm.engine.each_commit import run_each_commit
-    from faultfarm.model import EXIT_STATUS
+    from faultfarm.engine.multi_run import Unarchived, worst_of
+    from faultfarm.model.run import EXIT_STATUS
     from faultfarm.report.text import document, summary
 
     unarchived = Unarchived()
@@ -65,7 +65,9 @@ def _run_each_commit(
     else:
         click.echo(f"\n{summary(last, folder)}")
         lines = [f"  {each.verdict:5}  {each.id}  {subject}" for subject, each in runs]
-        click.echo(harmless("\n".join(["", "Each commit:", *lines, f"The series: {verdict}"])))
+        click.echo(
+            strip_control_chars("\n".join(["", "Each commit:", *lines, f"The series: {verdict}"]))
+        )
     for cause in unarchived.causes:
         warn(cause)
     return EXIT_STATUS[verdict]
@@ -88,13 +90,14 @@ def rerun(
     **given: Any,
 ) -> int:
     """Repeat a run, with the same source, patches and seed."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
     from faultfarm.engine import rerun as engine
+    from faultfarm.kernel.variants import arch_names
 
     archive = Archive(results)
     earlier = archive.runs.load(archive.runs.find(name))
-    given["arches"] = requests.arch_names(given["arches"])
+    given["arches"] = arch_names(given["arches"])
     changes = {key: value for key, value in given.items() if value not in (None, ())}
     if allow_unbuilt and earlier.request:
         changes["kernel"] = earlier.request.with_kernel(allow_unbuilt=True).kernel
@@ -110,8 +113,9 @@ def rerun(
 @options.always
 def ingest(logs: tuple[Path, ...], arch: str | None, results: Path, as_json: bool) -> int:
     """Archive a console, KTAP or LAVA log made elsewhere."""
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
     from faultfarm.engine import ingest as engine
+    from faultfarm.kernel.variants import find_arch
 
     archive = Archive(results)
     finished = engine.ingest(logs, archive, find_arch(arch).name if arch else None)

@@ -12,10 +12,10 @@ from rich.console import Console
 from rich.table import Column
 from rich.text import Text
 
-from faultfarm.harmless import harmless
-from faultfarm.model import Outcome, Result
-from faultfarm.progress import Progress
+from faultfarm.model.progress import Progress
+from faultfarm.model.run import Outcome, Result
 from faultfarm.report.text import result_line
+from faultfarm.system.text import strip_control_chars
 
 _STYLES = {Outcome.PASS: "green", Outcome.SKIP: "dim", Outcome.FAIL: "red", Outcome.TIMEOUT: "red"}
 
@@ -30,13 +30,14 @@ class LiveProgress(Progress):
         with self._lock:
             if subject not in self._rows:
                 self._rows[subject] = self._live.add_task("", detail="")
-        description = harmless(f"{subject:8} {activity}")
+        description = strip_control_chars(f"{subject:8} {activity}")
         self._live.reset(
             self._rows[subject], description=description, visible=bool(activity), detail=""
         )
 
     def detail(self, subject: str, text: str) -> None:
-        self._live.update(self._rows[subject], detail=harmless(text[:60]))
+        if subject in self._rows:
+            self._live.update(self._rows[subject], detail=strip_control_chars(text[:60]))
 
     def result(self, result: Result) -> None:
         line = Text(result_line(result))

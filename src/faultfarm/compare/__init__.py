@@ -1,4 +1,1 @@
-"""From samples of several kernels to what changed. docs/compare.md explains the method."""
-
-DEFAULT_BUDGET = 200  # seconds of rounds on each architecture
-DEFAULT_MIN_EFFECT = 0.03
+"""From samples of several kernels to what changed. See docs/reference/statistics.md."""

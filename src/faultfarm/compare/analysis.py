@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from faultfarm.compare import statistics
-from faultfarm.compare.model import Change, Levels, Measure, Round
 from faultfarm.compare.series import Series, samples_of, series_of
 from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, Estimate
-from faultfarm.model import Timing
+from faultfarm.model.comparison import Change, Levels, Measure, Round
+from faultfarm.model.run import Timing
 from faultfarm.suites.schema import Case
 
 # What "moved with it" takes. This describes a change and decides nothing.
@@ -17,7 +17,7 @@ MOVED_ALPHA, MOVED_EFFECT, MAX_MOVED = 0.01, 0.5, 4
 
 
 @dataclass(frozen=True)
-class Finding:
+class SeriesVerdict:
     series: Series
     estimate: Estimate
     verdict: Change
@@ -45,10 +45,10 @@ class Trial:
             )
         ]
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[SeriesVerdict]:
         return self._judge(self.series())
 
-    def _judge(self, everything: list[Series]) -> list[Finding]:
+    def _judge(self, everything: list[Series]) -> list[SeriesVerdict]:
         judged = [series for series in everything if series.better]
         # Counters outnumber the cases' own metrics, and would take their power.
         families = Counter(series.is_counter for series in judged)
@@ -58,7 +58,7 @@ class Trial:
                 alpha = self.alpha / len(families) / families[series.is_counter]
                 found = statistics.estimate(series.log_ratios, alpha)
                 verdict = statistics.verdict(found, series.better, self.min_effect)
-                findings.append(Finding(series, found, verdict))
+                findings.append(SeriesVerdict(series, found, verdict))
         return findings
 
     def measures(self, timing: Timing | None) -> list[Measure]:

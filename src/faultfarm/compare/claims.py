@@ -7,14 +7,14 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from faultfarm.compare.analysis import Trial
-from faultfarm.compare.answers import ClaimVerdict
 from faultfarm.compare.series import Pair, Series
 from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, Estimate, estimate
 from faultfarm.errors import InputError
-from faultfarm.paths import CLAIMS
-from faultfarm.request import DEFAULT_SERIES, Flavor
+from faultfarm.model.options import DEFAULT_SERIES, Flavor
+from faultfarm.model.reproduction import ClaimVerdict
 from faultfarm.suites.schema import Strict
 from faultfarm.suites.yamlfile import read_yaml, validated
+from faultfarm.system.paths import CLAIMS
 
 # Fewer than a comparison takes: there is one metric, and its bound is far from "no change".
 ROUNDS_FOR_A_CLAIM = 4
@@ -75,14 +75,14 @@ def load_claims(names: Sequence[str]) -> list[Claim]:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ClaimEvidence:
     series: Series
     estimate: Estimate
     remark: str = ""
     is_moot: bool = False  # the claim takes for granted something that was not seen
 
 
-def evidence(claim: Claim, trial: Trial) -> Evidence | None:
+def evidence(claim: Claim, trial: Trial) -> ClaimEvidence | None:
     found = {(s.variant, s.name): s for s in trial.series() if len(s.pairs) >= FIRST_LOOK}
     metric = claim.metric_on.get(trial.arch, claim.metric)
     if not (series := found.get(("new", metric))):
@@ -92,17 +92,17 @@ def evidence(claim: Claim, trial: Trial) -> Evidence | None:
         return _part_of_the_gain(claim, claim.benefit, series, middle) if middle else None
     if claim.share_of:
         return _share(series, found["new", claim.share_of])
-    return Evidence(series, estimate(series.log_ratios, ALPHA))
+    return ClaimEvidence(series, estimate(series.log_ratios, ALPHA))
 
 
-def _share(part: Series, whole: Series) -> Evidence:
+def _share(part: Series, whole: Series) -> ClaimEvidence:
     both = zip(whole.pairs, part.pairs, strict=True)
     series = replace(part, pairs=[Pair(of.after, p.after, p.floor) for of, p in both])
     found, bound = estimate(series.log_ratios, ALPHA), "at most " * series.levels().is_near_zero
-    return Evidence(series, found, f"that is {bound}{found.ratio:.1%} of {whole.name}")
+    return ClaimEvidence(series, found, f"that is {bound}{found.ratio:.1%} of {whole.name}")
 
 
-def _part_of_the_gain(claim: Claim, part: float, new: Series, middle: Series) -> Evidence:
+def _part_of_the_gain(claim: Claim, part: float, new: Series, middle: Series) -> ClaimEvidence:
     """A ratio of two gains would have no usable interval, so levels are compared instead."""
     pairs = [
         Pair(n.before + part * (n.after - n.before), m.after, m.floor)
@@ -116,10 +116,10 @@ def _part_of_the_gain(claim: Claim, part: float, new: Series, middle: Series) ->
     )
     if is_moot := gain.low <= 1:
         remark += "; no gain is shown that there could be a part of"
-    return Evidence(series, estimate(series.log_ratios, ALPHA), remark, is_moot)
+    return ClaimEvidence(series, estimate(series.log_ratios, ALPHA), remark, is_moot)
 
 
-def verdict_on(claim: Claim, seen: Evidence) -> ClaimVerdict:
+def verdict_on(claim: Claim, seen: ClaimEvidence) -> ClaimVerdict:
     least, most, found = claim.at_least or 0, claim.at_most or float("inf"), seen.estimate
     if found.rounds < ROUNDS_FOR_A_CLAIM or seen.is_moot:
         return "inconclusive"

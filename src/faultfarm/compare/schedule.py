@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Callable
 
-from faultfarm.compare.analysis import Finding, Trial
+from faultfarm.compare.analysis import SeriesVerdict, Trial
 from faultfarm.compare.series import Series
 from faultfarm.compare.statistics import FIRST_LOOK, ROUNDS_FOR_A_CHANGE
 
@@ -51,7 +51,7 @@ def fits(trial: Trial, budget: float) -> bool:
     return sum(done.seconds for done in trial.rounds) + trial.rounds[-1].seconds <= budget
 
 
-def _lacks_only_rounds(finding: Finding, trial: Trial) -> bool:
+def _lacks_only_rounds(finding: SeriesVerdict, trial: Trial) -> bool:
     return finding.estimate.excludes_one and finding.estimate.is_beyond(trial.min_effect)
 
 

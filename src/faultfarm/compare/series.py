@@ -7,30 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from faultfarm.compare.model import Levels, Metrics, Round
 from faultfarm.compare.statistics import Better
-from faultfarm.suites.schema import Case
-
-# Work that the kernel does for each operation, and would better not
-JUDGED_COUNTERS = (
-    "pgfault",
-    "pgmajfault",
-    "pgalloc",
-    "mmap_lock_faults",
-    "vma_lock_retry",
-    "tlb_shootdowns",
-    "tlb_flushes",
-    "pgmigrate_pte_accessible",
-    "rwsem_read_waits",
-    "rwsem_write_waits",
-    "mutex_waits",
-    "mmap_lock_read_contentions",
-    "hugetlb_mutex_wait_us",
+from faultfarm.model.comparison import (
+    FLOOR_EVENTS,
+    FLOOR_PER_OPERATION,
+    JUDGED_COUNTERS,
+    Levels,
+    Metrics,
+    Round,
 )
-
-# Below both of these a counter is background, and the ratio of two such means nothing.
-FLOOR_PER_OPERATION = 0.001
-FLOOR_EVENTS = 20
+from faultfarm.suites.schema import Case
 
 
 class Pair(NamedTuple):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from faultfarm.compare.model import Change
-from faultfarm.interrupts import passing_on_interrupts, shielded
+from faultfarm.model.comparison import Change
+from faultfarm.system.interrupts import passing_on_interrupts, shielded
 
 ALPHA = 0.05  # the chance of any false alarm in a whole comparison
 FIRST_LOOK = 3  # rounds

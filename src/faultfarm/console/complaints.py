@@ -3,7 +3,7 @@
 import re
 
 from faultfarm.console.tapline import outcome_of
-from faultfarm.model import Outcome
+from faultfarm.model.run import Outcome
 
 MAX_NOTED = 10
 _MAX_COLUMNS = 200

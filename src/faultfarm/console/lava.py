@@ -12,7 +12,7 @@ from faultfarm.console import lines
 from faultfarm.console.reports import ReportReader
 from faultfarm.console.signals import Signal, SignalReader
 from faultfarm.console.tap import MAX_NAME, MAX_RESULTS, Test
-from faultfarm.model import Outcome
+from faultfarm.model.run import Outcome
 
 _ENTRY = re.compile(r"\ufeff?- \{\s*[\"']?(?:dt|lvl)[\"']?:")
 _TEST_DEFINITION = re.compile(r"\d+_")  # LAVA numbers them; its own actions have no number

@@ -7,7 +7,7 @@ segfault, injected memory failures. Nor is a bare "WARNING:", which firmware pri
 from typing import NamedTuple
 
 
-class Signature(NamedTuple):
+class ReportPattern(NamedTuple):
     kind: str
     title: str  # \1 and \2 come from the line
     word: str  # in every such line; spares the pattern most lines of a large log
@@ -148,4 +148,4 @@ _ROWS: list[tuple[str, str, str, str] | tuple[str, str, str, str, bool]] = [
     ("bug", r"BUG: \1", "BUG", r"^BUG: (.*)"),
 ]
 # fmt: on
-SIGNATURES = [Signature(*row) for row in _ROWS]
+SIGNATURES = [ReportPattern(*row) for row in _ROWS]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from faultfarm.console.reports import Report
 from faultfarm.console.symbols import Spot, Symbols, plain_name
-from faultfarm.model import Frame, Stack
+from faultfarm.model.run import Frame, Stack
 
 CALL_TRACE = "call trace"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from faultfarm import process
-from faultfarm.build.kernel import Kernel
-from faultfarm.model import Frame
+from faultfarm.kernel.build.kernel import Kernel
+from faultfarm.model.run import Frame
+from faultfarm.system import process
 
 
 class Spot(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from faultfarm.console.complaints import Complaints, stray_failure
+from faultfarm.console.line_joiner import LineJoiner
 from faultfarm.console.lines import Line
-from faultfarm.console.tapline import MAY_MATTER, Statement, outcome_of, statement
-from faultfarm.console.tapmend import Mender
-from faultfarm.model import Outcome
+from faultfarm.console.tapline import MAY_MATTER, TapStatement, outcome_of, statement
+from faultfarm.model.run import Outcome
 
 MAX_DEPTH = 32
 MAX_RESULTS = 20_000  # of good ones, and again of bad ones; the rest are only counted
@@ -61,7 +61,7 @@ class TapReader:
         self.has_no_plan = False
         self.complaints = Complaints()
         self._is_console = is_console
-        self._mender = Mender(self._is_due)
+        self._mender = LineJoiner(self._is_due)
         self._root = _Level(depth=-1)
         self._levels = [self._root]
         self._kept = {True: 0, False: 0}
@@ -87,8 +87,8 @@ class TapReader:
         if self.complaints.veto and self._root.worst.is_good:
             line, name, outcome, reason = self.complaints.veto
             self._add(self._root, Test(name, outcome, reason, line))
-        kept = max((test.outcome.gravity for test in self._root.tests), default=0)
-        if self.dropped and self._root.worst.gravity > kept:
+        kept = max((test.outcome.severity for test in self._root.tests), default=0)
+        if self.dropped and self._root.worst.severity > kept:
             self._root.tests.append(Test("more results", self._root.worst, "not kept", self._line))
         return self._root.tests
 
@@ -115,7 +115,7 @@ class TapReader:
             self.has_no_plan |= found.kind == "running"
             self._legacy(found)
 
-    def _other_failure(self, line: Line, found: Statement) -> None:
+    def _other_failure(self, line: Line, found: TapStatement) -> None:
         if failure := stray_failure(line.text):
             name, outcome, reason = failure
             self._add(self._root, Test(name[:MAX_NAME], outcome, reason[:MAX_NAME], self._line))
@@ -123,7 +123,7 @@ class TapReader:
             is_in_test = any(not level.is_complete for level in self._levels[1:])
             self.complaints.feed(line.number, found.body, is_in_test=is_in_test)
 
-    def _is_due(self, found: Statement) -> bool:
+    def _is_due(self, found: TapStatement) -> bool:
         level = self._top(found.depth)
         is_open = any(level is other for other in self._levels)
         if found.match and found.kind == "result":
@@ -148,7 +148,7 @@ class TapReader:
         self._levels.append(_Level(depth))
         return self._levels[-1]
 
-    def _header(self, found: Statement) -> None:
+    def _header(self, found: TapStatement) -> None:
         level = self._top(found.depth)
         has_begun = level.count or level.plan is not None
         if level.is_complete or not has_begun:
@@ -165,7 +165,7 @@ class TapReader:
         else:
             level.name = found.rest[:MAX_NAME]
 
-    def _result(self, found: Statement) -> None:
+    def _result(self, found: TapStatement) -> None:
         assert found.match
         is_ok, level = not found.match["not"], self._top(found.depth)
         number = int(found.match["number"] or level.last_number + 1)
@@ -213,7 +213,7 @@ class TapReader:
         is_summed_up = level.is_complete or (level.plan is None and level.name == result.name)
         return level.depth > depth or (is_flat_child and is_summed_up)
 
-    def _legacy(self, found: Statement) -> None:
+    def _legacy(self, found: TapStatement) -> None:
         assert found.match
         if found.kind == "running":
             level = self._level_at(found.depth)
@@ -284,7 +284,7 @@ class TapReader:
 
 
 def _gravity(outcome: Outcome) -> int:
-    return outcome.gravity
+    return outcome.severity
 
 
 def _tail(rest: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from faultfarm.model import Outcome
+from faultfarm.model.run import Outcome
 
 _NESTING = re.compile(r"(?:[ \t]|#(?= |$)(?! Subtest:))*")
 _DIRECTIVE = re.compile(r"#\s*(SKIP\w*|XFAIL|XPASS|TODO|TIMEOUT|ERROR)\b", re.IGNORECASE)
@@ -27,7 +27,7 @@ MAY_MATTER = re.compile(
 )
 
 
-class Statement(NamedTuple):
+class TapStatement(NamedTuple):
     depth: int  # columns of indentation and "# "
     body: str
     match: re.Match[str] | None
@@ -42,11 +42,11 @@ class Statement(NamedTuple):
         return self.body[self.match.end() :].strip() if self.match else ""
 
 
-def statement(text: str) -> Statement:
+def statement(text: str) -> TapStatement:
     nesting = _NESTING.match(text)
     assert nesting
     body = text[nesting.end() :]
-    return Statement(len(nesting[0].expandtabs()), body, _STATEMENT.match(body), nesting[0])
+    return TapStatement(len(nesting[0].expandtabs()), body, _STATEMENT.match(body), nesting[0])
 
 
 def outcome_of(is_ok: bool, rest: str) -> tuple[str, Outcome, str]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from faultfarm.console.reports import Report
 from faultfarm.console.stacks import CALL_TRACE
 from faultfarm.console.symbols import plain_name
-from faultfarm.model import Stack
+from faultfarm.model.run import Stack
 
 # Both tables match the start of a name, after its underscores.
 # Code that reports or detects a bug

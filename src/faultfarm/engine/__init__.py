@@ -1,1 +1,1 @@
-"""Walk the flow from source to archive. Every front end calls this."""
+"""One run: build, boot, judge, archive. Every command that boots a kernel calls this."""

@@ -2,32 +2,37 @@
 
 from collections.abc import Sequence
 
-from faultfarm.build.needs import options_to_build
-from faultfarm.engine.lane import Lane
-from faultfarm.model import BUILD, ChangeCoverage, Coverage, Outcome, Run
+from faultfarm.engine.arch_run import ArchRun
+from faultfarm.kernel.build.needs import options_to_build
+from faultfarm.model.run import BUILD, ChangeCoverage, Coverage, Outcome, Run
 
 MAX_NAMED = 10
 
 _UNBUILT = "none of the changed files was compiled; --allow-unbuilt accepts that"
 
 
-def is_unbuilt(lanes: Sequence[Lane]) -> bool:
+def is_unbuilt(arch_runs: Sequence[ArchRun]) -> bool:
     """Whether every kernel has been built, none with any of the change, and that is refused."""
-    job = lanes[0].job
-    return not job.request.kernel.allow_unbuilt and all(
-        lane.compiled is not None and lane.compiled.issubset(job.source.earlier) for lane in lanes
+    context = arch_runs[0].context
+    return not context.request.kernel.allow_unbuilt and all(
+        arch_run.compiled is not None and arch_run.compiled.issubset(context.source.earlier)
+        for arch_run in arch_runs
     )
 
 
-def judge_change(run: Run, lanes: Sequence[Lane]) -> None:
-    if all(lane.compiled is not None for lane in lanes):
-        source = lanes[0].job.source
-        compiled = {name for lane in lanes for name in lane.compiled or ()}
+def judge_change(run: Run, arch_runs: Sequence[ArchRun]) -> None:
+    if all(arch_run.compiled is not None for arch_run in arch_runs):
+        source = arch_runs[0].context.source
+        compiled = {name for arch_run in arch_runs for name in arch_run.compiled or ()}
         left = [name for name in source.changed if name not in compiled]
-        configs = {lane.arch.name: lane.rig.kernel.config for lane in lanes if lane.rig}
+        configs = {
+            arch_run.arch.name: arch_run.setup.kernel.config
+            for arch_run in arch_runs
+            if arch_run.setup
+        }
         needs = {name: options_to_build(source.tree, name, configs) for name in left[:MAX_NAMED]}
         run.coverage = Coverage(changed=ChangeCoverage(not_built=left, needs=needs))
-    if is_unbuilt(lanes):
+    if is_unbuilt(arch_runs):
         for result in (result for result in run.results if result.id == BUILD):
             result.outcome, result.reason = Outcome.ERROR, _UNBUILT
     run.notes += change_notes(run)

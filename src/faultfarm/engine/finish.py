@@ -1,20 +1,12 @@
-"""Give a run its verdict, its page and its place in the archive."""
+"""Give a run its verdict and its place in the archive."""
 
-from faultfarm.archive import Archive, Draft, encoded
-from faultfarm.model import Run, verdict_of
-from faultfarm.report import listing
-from faultfarm.report.junit import junit_xml
+from faultfarm.archive.folders import Archive, StagingDir
+from faultfarm.model.run import Run, verdict_of
+from faultfarm.run_files import run_files
 
 
-def finish(run: Run, draft: Draft, archive: Archive) -> Run:
-    from faultfarm.site.standalone import run_page  # no guest should wait for this to load
-
-    run.seconds = run.seconds or draft.age()
+def finish(run: Run, staging: StagingDir, archive: Archive) -> Run:
+    run.seconds = run.seconds or staging.age()
     run.verdict = verdict_of(run.results)
-    texts = {
-        "junit.xml": junit_xml(run),
-        "index.html": run_page(run, draft.folder),
-        listing.FILE: listing.copy_of(run, encoded(run)),
-    }
-    archive.store(archive.runs, draft, run, texts)
+    archive.store(archive.runs, staging, run, run_files(run, staging.folder))
     return run

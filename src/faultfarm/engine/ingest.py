@@ -7,31 +7,31 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from faultfarm import files
-from faultfarm.archive import Archive
+from faultfarm.archive.folders import Archive
 from faultfarm.console.lines import LineTooLongError, Splitter
 from faultfarm.console.tap import TooDeepError
 from faultfarm.engine.finish import finish
 from faultfarm.errors import InputError
-from faultfarm.model import Run
-from faultfarm.verdicts.foreign import ForeignLog
+from faultfarm.model.run import Run
+from faultfarm.system import files
+from faultfarm.verdicts.imported_log import ImportedLog
 
 
 def ingest(paths: Sequence[Path], archive: Archive, arch: str | None = None) -> Run:
     for path in paths:
         if path.is_dir() or not path.exists():
             raise InputError(f"{path} is not a file")
-    with archive.draft() as draft:
+    with archive.staging() as staging:
         command = shlex.join(["faultfarm", "ingest", *(str(path.absolute()) for path in paths)])
-        run = Run(id=draft.id, started=draft.started, command=_printable(command))
+        run = Run(id=staging.id, started=staging.started, command=_printable(command))
         labels: set[str] = set()
         for number, path in enumerate(paths, start=1):
             label = _printable(path.name if path.name not in labels else f"{path.name} ({number})")
             labels.add(label)
             name = f"logs/{number}-{re.sub(r'[^A-Za-z0-9_-]+', '-', path.stem)[:60]}.log.gz"
-            log, splitter = ForeignLog(name, arch), Splitter()
+            log, splitter = ImportedLog(name, arch), Splitter()
             try:
-                with draft.open_log(name) as copy:
+                with staging.open_log(name) as copy:
                     for chunk in _as_utf8(files.chunks(path)):
                         copy.write(chunk)
                         for raw in splitter.feed(chunk):
@@ -41,7 +41,7 @@ def ingest(paths: Sequence[Path], archive: Archive, arch: str | None = None) -> 
                 log.add_to(run, label, prefix=f"{label}/" if len(paths) > 1 else "")
             except (LineTooLongError, TooDeepError) as error:
                 raise InputError(f"{path}: {error}") from None
-        return finish(run, draft, archive)
+        return finish(run, staging, archive)
 
 
 def _printable(text: str) -> str:

@@ -4,28 +4,22 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from faultfarm.data_model import DataModel
-from faultfarm.model import BOOT, BUILD, BootInfo, BuildInfo, Crash, Outcome, Result, Run
+from faultfarm.engine.findings import Event
+from faultfarm.model.run import BOOT, BUILD, Outcome, Result, Run
 
 FILE = ".journal"
 CUT_OFF = "the run was cut off before it ended"
 
 
-class Event(DataModel):
-    """One of these."""
+class RunJournal:
+    """It keeps nothing until it is started."""
 
-    plan: Run | None = None  # the run as it starts, with every case missing
-    build: BuildInfo | None = None
-    boot: BootInfo | None = None
-    crash: Crash | None = None
-    result: Result | None = None
+    def __init__(self) -> None:
+        self._folder: Path | None = None
 
-
-class Journal:
-    """Without a folder, it keeps nothing."""
-
-    def __init__(self, folder: Path | None = None) -> None:
+    def start(self, folder: Path, plan: Run) -> None:
         self._folder = folder
+        self.write(Event(plan=plan))
 
     def write(self, event: Event) -> None:
         if not self._folder:
@@ -33,7 +27,7 @@ class Journal:
         # The run itself still has it, and a full disk must not stop the run here.
         with suppress(OSError), (self._folder / FILE).open("ab", buffering=0) as file:
             file.write(b"\n" + event.model_dump_json(exclude_defaults=True).encode())
-            if event.result and event.result.outcome.blames_kernel:
+            if event.provisional or (event.result and event.result.outcome.blames_kernel):
                 os.fsync(file.fileno())
 
 
@@ -44,9 +38,9 @@ def replay(folder: Path) -> Run | None:
         with suppress(ValueError):  # a kill or a full disk may have cut one short
             events.append(Event.model_validate_json(line))
     found: dict[tuple[str, str], Result] = {}
-    for result in (event.result for event in events if event.result):
+    for result in filter(None, (event.result or event.provisional for event in events)):
         earlier = found.get((result.arch, result.id), result)
-        found[result.arch, result.id] = max(result, earlier, key=lambda r: r.outcome.gravity)
+        found[result.arch, result.id] = max(result, earlier, key=lambda r: r.outcome.severity)
     run = next((event.plan for event in events if event.plan), None)
     if not run or not any(r.id != BUILD or r.outcome.blames_kernel for r in found.values()):
         return None
@@ -56,7 +50,7 @@ def replay(folder: Path) -> Run | None:
     run.builds = [event.build for event in events if event.build]
     run.boots = list({event.boot.log: event.boot for event in events if event.boot}.values())
     run.crashes = [event.crash for event in events if event.crash]
-    run.notes.append(CUT_OFF)
+    run.notes += [*(event.note for event in events if event.note), CUT_OFF]
     verdicts = run.verdicts
     for result in run.results:
         # Even after its last case, a guest may yet have crashed.

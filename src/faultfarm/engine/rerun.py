@@ -1,18 +1,19 @@
-"""Repeat an archived run on the very same source, whatever has become of the user's files."""
+"""Repeat an archived run, or finish a pending one, on the very same source."""
 
 from dataclasses import replace
 
-from faultfarm.archive import Archive
-from faultfarm.engine.lane import Repeat
-from faultfarm.engine.run import run
+from faultfarm.archive.folders import Archive
+from faultfarm.engine.context import Repeat
+from faultfarm.engine.run import opened, run
 from faultfarm.errors import InputError
-from faultfarm.model import Run
-from faultfarm.progress import Progress
-from faultfarm.request import Request
-from faultfarm.source.origin import Origin, fetch
-from faultfarm.source.patches import Patch
-from faultfarm.source.prepare import Source, changed_by_patches, patched
-from faultfarm.source.store import Store
+from faultfarm.kernel.source.origin import Origin, fetch
+from faultfarm.kernel.source.patches import Patch
+from faultfarm.kernel.source.prepare import Source, changed_by_patches, patched
+from faultfarm.kernel.source.store import Store
+from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
+from faultfarm.model.run import Run
+from faultfarm.targets.base import QueueOptions, RunInputs
 
 
 def rerun(
@@ -33,6 +34,17 @@ def rerun(
     request = earlier.request.model_copy(update=changes)
     replays = {(r.arch, r.id): r.replay for r in earlier.results if r.replay and replay}
     return run(request, archive, progress, source=source, repeat=Repeat(earlier.id, replays))
+
+
+def resume(inputs: RunInputs, archive: Archive, progress: Progress, *, waits: bool) -> Run:
+    """Unless it waits, this raises PendingError if a boot has yet to end."""
+    tree = same_source(inputs.request, inputs.source.origin, inputs.source.patches).tree
+    what = (replace(inputs.source, tree=tree), Repeat(inputs.rerun_of, inputs.replays))
+    queue = QueueOptions(is_whole=True, waits=waits, resumes=inputs.id)
+    with opened(
+        inputs.request, archive, progress, *what, suites=inputs.suites, queue=queue
+    ) as active:
+        return active.run()
 
 
 def same_source(request: Request, origin: Origin, patches: list[Patch]) -> Source:

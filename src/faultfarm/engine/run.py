@@ -3,67 +3,31 @@
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 
-from faultfarm import process
-from faultfarm.arch import find_arch
-from faultfarm.archive import Archive, Draft
-from faultfarm.build.selftests import collection_path
+from faultfarm.archive.folders import Archive, StagingDir
+from faultfarm.archive.running import announced
+from faultfarm.engine.arch_run import ArchRun
 from faultfarm.engine.change import judge_change
-from faultfarm.engine.errand import Errand
+from faultfarm.engine.context import Repeat, RunContext, Selection
 from faultfarm.engine.finish import finish
-from faultfarm.engine.journal import Event, Journal
-from faultfarm.engine.lane import Job, Lane, Repeat
 from faultfarm.engine.preflight import check_request
 from faultfarm.engine.recover import recover
-from faultfarm.errors import StillInLabError
-from faultfarm.interrupts import shielded
-from faultfarm.lava.boards import is_lab
-from faultfarm.model import PatchInfo, Run, SourceInfo
-from faultfarm.progress import Progress
-from faultfarm.request import Request
-from faultfarm.running import announced
-from faultfarm.source.origin import without_password
-from faultfarm.source.prepare import Source, prepare_source
+from faultfarm.errors import InputError, PendingError
+from faultfarm.kernel.build.selftests import collection_path
+from faultfarm.kernel.source.origin import without_password
+from faultfarm.kernel.source.prepare import Source, prepare_source
+from faultfarm.kernel.variants import find_arch
+from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
+from faultfarm.model.run import Cause, PatchInfo, Run, SourceInfo
 from faultfarm.suites.load import Suite, load_suites
 from faultfarm.suites.select import Matcher, matcher
-from faultfarm.verdicts.known import UNEXPECTED_PASS
-
-
-@dataclass(frozen=True)
-class OpenRun:
-    job: Job
-    lanes: list[Lane]
-    archive: Archive
-
-    @cached_property
-    def source(self) -> SourceInfo:
-        return _keep_source(self.job.source, self.job.draft)
-
-    def walk(self) -> Run:
-        """Even an interrupted run is archived, with what it had found, unless a lab has it."""
-        lab = self.job.lab
-        self.keep_journal()
-        is_whole = _walk_together(self.lanes, fail_fast=self.job.request.fail_fast)
-        with shielded():
-            if not is_whole and lab and lab.journal.arches:
-                raise StillInLabError("interrupted")
-            return self.finish()
-
-    def keep_journal(self) -> None:
-        """From now on, a kill loses nothing. A lab keeps the logs of its runs itself."""
-        if not self.job.lab:
-            journal = Journal(self.job.draft.folder)
-            journal.write(Event(plan=_assemble(self.job, self.lanes, self.source)))
-            for lane in self.lanes:
-                lane.findings.journal = journal
-
-    def finish(self) -> Run:
-        run = _assemble(self.job, self.lanes, self.source)
-        judge_change(run, self.lanes)
-        return finish(run, self.job.draft, self.archive)
+from faultfarm.system import process
+from faultfarm.system.interrupts import shielded
+from faultfarm.targets.base import QueueOptions, RunInputs, Target, target_class, target_for
 
 
 def run(
@@ -76,12 +40,97 @@ def run(
     is_wanted: Matcher | None = None,
     detach: bool = False,
 ) -> Run:
-    """With `detach`, this raises StillInLabError as soon as a lab has the jobs."""
-    suites, errand = check_request(request), Errand(is_whole=not is_wanted, waits=not detach)
+    """With `detach`, this raises PendingError as soon as the target has queued the boots."""
+    if detach and not target_class(request.target).has_queue:
+        raise InputError("--detach needs --target lava:DEVICE_TYPE")
+    suites, queue = check_request(request), QueueOptions(is_whole=not is_wanted, waits=not detach)
     what = (source, repeat, is_wanted)
     recover(archive)
-    with opened(request, archive, progress, *what, suites=suites, errand=errand) as under_way:
-        return under_way.walk()
+    with opened(request, archive, progress, *what, suites=suites, queue=queue) as active:
+        return active.run()
+
+
+@dataclass(frozen=True)
+class ActiveRun:
+    context: RunContext
+    target: Target
+    arch_runs: list[ArchRun]
+    archive: Archive
+
+    def run(self) -> Run:
+        """Even an interrupted run is archived with what it had found, unless it is pending."""
+        self.keep_journal()
+        is_whole, pending = True, list[PendingError]()
+        try:
+            with ThreadPoolExecutor(len(self.arch_runs)) as pool:
+                try:
+                    left = {pool.submit(arch_run.run) for arch_run in self.arch_runs}
+                    while left and not self._must_stop():
+                        done, left = wait(left, return_when=FIRST_COMPLETED)
+                        for error in filter(None, (future.exception() for future in done)):
+                            if not isinstance(error, PendingError):
+                                raise error
+                            pending.append(error)  # the others have their own boots to queue
+                except KeyboardInterrupt:
+                    is_whole = False
+                finally:
+                    with shielded():
+                        process.interrupt()
+                        pool.shutdown()
+        finally:
+            process.resume()
+        with shielded():
+            if not is_whole and self.target.has_pending_work:
+                raise PendingError("interrupted")
+            if is_whole and pending and not self._must_stop():
+                raise max(pending, key=lambda error: error.cause)
+            return self.finish()
+
+    def keep_journal(self) -> None:
+        """From now on, a kill loses nothing. A target with a queue keeps the consoles itself."""
+        if not self.target.has_queue:
+            self.context.journal.start(self.context.staging.folder, self._so_far())
+
+    def finish(self) -> Run:
+        run = self._so_far()
+        judge_change(run, self.arch_runs)
+        return finish(run, self.context.staging, self.archive)
+
+    def _must_stop(self) -> bool:
+        return self.context.request.fail_fast and any(
+            arch_run.findings.has_failure for arch_run in self.arch_runs
+        )
+
+    @cached_property
+    def _source(self) -> SourceInfo:
+        return _keep_source(self.context.source, self.context.staging)
+
+    def _so_far(self) -> Run:
+        context, request = self.context, _public(self.context.request)
+        findings = [arch_run.findings for arch_run in self.arch_runs]
+        results = [result for arch_run in self.arch_runs for result in arch_run.results()]
+        return Run(
+            id=context.staging.id,
+            started=context.staging.started,
+            command=request.command(),
+            request=request,
+            rerun_of=context.selection.repeat.run,
+            source=self._source,
+            builds=[build for found in findings for build in found.builds],
+            boots=[boot for found in findings for boot in found.boots.values()],
+            results=results,
+            crashes=[crash for found in findings for crash in found.crashes],
+            notes=[
+                *context.source.notes,
+                *(note for found in findings for note in found.notes),
+                *(
+                    f"{r.arch} {r.id}: {r.reason}"
+                    for r in results
+                    if r.cause is Cause.UNEXPECTED_PASS
+                ),
+                *(f"nothing was tested on {a.arch.name}" for a in self.arch_runs if a.only_skipped),
+            ],
+        )
 
 
 @contextmanager
@@ -94,31 +143,31 @@ def opened(
     is_wanted: Matcher | None = None,
     *,
     suites: Sequence[Suite] = (),
-    errand: Errand | None = None,
-) -> Iterator[OpenRun]:
+    queue: QueueOptions | None = None,
+) -> Iterator[ActiveRun]:
     """A run with its source ready and nothing built."""
-    suites, is_wanted = suites or load_suites(request.suites), is_wanted or matcher(request.keyword)
-    with archive.lasting_draft() as draft:
+    suites, repeat = suites or load_suites(request.suites), repeat or Repeat()
+    selection = Selection(suites, is_wanted or matcher(request.keyword), repeat)
+    target = target_for(request)
+    machines = [target.machine(find_arch(name)) for name in request.arches]
+    plans = {machine.arch.name: selection.plan(request, machine) for machine in machines}
+    with archive.durable_staging() as staging:
         source = source or _prepare(request, progress)
         for suite in suites:
             if suite.selftests:
                 collection_path(source, suite.selftests.collection)
-        job = Job(request, source, suites, is_wanted, repeat or Repeat(), draft, progress)
-        with (
-            _placed(job, archive, errand or Errand()) as job,
-            announced(archive, draft, job.public_request.command(), progress) as shown,
-        ):
-            job = replace(job, progress=shown)
-            lanes = [Lane(job, find_arch(name)) for name in request.arches]
-            yield OpenRun(job, lanes, archive)
+        what = (_public(request), source, suites, repeat.replays, repeat.run)
+        inputs = RunInputs(staging.id, staging.started, *what)
+        with target.attach(inputs, plans, archive, queue or QueueOptions(), progress) as inputs:
+            staging.id, staging.started = inputs.id, inputs.started
+            request = request.model_copy(update={"seed": inputs.request.seed})
+            with announced(archive, staging, _public(request).command(), progress) as shown:
+                context = RunContext(request, source, selection, staging, shown)
+                yield ActiveRun(context, target, [ArchRun(context, m) for m in machines], archive)
 
 
-def _placed(job: Job, archive: Archive, errand: Errand) -> AbstractContextManager[Job]:
-    if not is_lab(job.request.target):
-        return nullcontext(job)
-    from faultfarm.engine.tickets import booked
-
-    return booked(job, archive, errand)
+def _public(request: Request) -> Request:
+    return request.with_kernel(source=without_password(request.kernel.source))
 
 
 def _prepare(request: Request, progress: Progress) -> Source:
@@ -129,71 +178,12 @@ def _prepare(request: Request, progress: Progress) -> Source:
         progress.doing("source", None)
 
 
-def _walk_together(lanes: Sequence[Lane], *, fail_fast: bool) -> bool:
-    """False if it was interrupted."""
-    left_in_lab: list[StillInLabError] = []
-
-    def walk(lane: Lane) -> None:
-        try:
-            lane.walk()
-        except StillInLabError as error:  # the other lanes have their own jobs to submit
-            left_in_lab.append(error)
-
-    try:
-        with ThreadPoolExecutor(len(lanes)) as pool:
-            try:
-                pending = {pool.submit(walk, lane) for lane in lanes}
-                while pending and not (fail_fast and _ended_badly(lanes)):
-                    done, pending = wait(pending, return_when=FIRST_COMPLETED)
-                    for future in done:
-                        future.result()
-            except KeyboardInterrupt:
-                return False
-            finally:
-                with shielded():
-                    process.interrupt()
-                    pool.shutdown()
-    finally:
-        process.resume()
-    if left_in_lab and not (fail_fast and _ended_badly(lanes)):
-        raise max(left_in_lab, key=lambda error: error.cause)
-    return True
-
-
-def _ended_badly(lanes: Sequence[Lane]) -> bool:
-    return any(lane.findings.has_failure for lane in lanes)
-
-
-def _assemble(job: Job, lanes: Sequence[Lane], source: SourceInfo) -> Run:
-    request = job.public_request
-    results = [result for lane in lanes for result in lane.results()]
-    surprises = [f"{r.arch} {r.id}: {r.reason}" for r in results if UNEXPECTED_PASS in r.reason]
-    return Run(
-        id=job.draft.id,
-        started=job.draft.started,
-        command=request.command(),
-        request=request,
-        rerun_of=job.repeat.run,
-        source=source,
-        builds=[build for lane in lanes for build in lane.builds],
-        boots=[boot for lane in lanes for boot in lane.findings.boots],
-        results=results,
-        crashes=[crash for lane in lanes for crash in lane.findings.crashes],
-        notes=[
-            *job.source.notes,
-            *(note for lane in lanes for note in lane.findings.notes),
-            *surprises,
-            *(f"nothing was tested on {lane.arch.name}" for lane in lanes if lane.only_skipped),
-        ],
-    )
-
-
-def _keep_source(source: Source, draft: Draft) -> SourceInfo:
+def _keep_source(source: Source, staging: StagingDir) -> SourceInfo:
     patches = []
     for number, patch in enumerate(source.patches, start=1):
         slug = re.sub(r"[^A-Za-z0-9_]+", "-", patch.subject.removesuffix(".patch"))[:50].strip("-")
         name = f"patches/{number:04}-{slug}.patch"
-        draft.path(name).write_bytes(patch.text)
+        staging.path(name).write_bytes(patch.text)
         patches.append(PatchInfo(subject=patch.subject, series=patch.series, file=name))
     origin = source.origin
     return SourceInfo(

@@ -5,16 +5,16 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from faultfarm import files
-from faultfarm.arch import Arch
-from faultfarm.build import kconfig
-from faultfarm.build.kconfig import BUILDROOT, Option
-from faultfarm.cache import checked, digest
 from faultfarm.errors import FarmError, InputError
 from faultfarm.guest.buildroot_make import Recipe, Snapshot, build_image
-from faultfarm.paths import BR2_EXTERNAL, WORKLOADS, cache_dir
-from faultfarm.progress import Progress
-from faultfarm.request import Request
+from faultfarm.kernel.build import kconfig
+from faultfarm.kernel.build.kconfig import BUILDROOT, Option
+from faultfarm.kernel.variants import Variant
+from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
+from faultfarm.system import files
+from faultfarm.system.cache import checked, digest
+from faultfarm.system.paths import BR2_EXTERNAL, WORKLOADS, cache_dir
 
 _HOW_TO_GET = (
     "Get one with\n"
@@ -27,7 +27,7 @@ _NAMES_FILES = re.compile(r"_(OVERLAY|SCRIPT|FILES?|CONFIG|TABLES?|PATCH_DIR|CUS
 _AWKWARD = re.compile(r"""[\s:@#$%&;'"()]""")
 
 
-def check_buildroot(request: Request, arch: Arch) -> None:
+def check_buildroot(request: Request, arch: Variant) -> None:
     """Whatever can be refused without running Buildroot."""
     _tree(request)
     _wanted_options(request, arch)
@@ -39,7 +39,7 @@ def check_buildroot(request: Request, arch: Arch) -> None:
         )
 
 
-def from_buildroot(request: Request, arch: Arch, progress: Progress) -> Path:
+def from_buildroot(request: Request, arch: Variant, progress: Progress) -> Path:
     """The image, as an uncompressed cpio."""
     tree, options, downloads = _tree(request), _wanted_options(request, arch), _downloads()
     buildroot = Snapshot.of(tree, without=[*_leftovers(tree), downloads, cache_dir().resolve()])
@@ -70,9 +70,9 @@ def _tree(request: Request) -> Path:
     return tree
 
 
-def _wanted_options(request: Request, arch: Arch) -> list[Option]:
+def _wanted_options(request: Request, arch: Variant) -> list[Option]:
     """The defconfig, then the user's. The last word wins, in a Kconfig choice too."""
-    defconfig = BR2_EXTERNAL / "configs" / f"faultfarm_{arch.name}_defconfig"
+    defconfig = BR2_EXTERNAL / "configs" / f"faultfarm_{arch.base}_defconfig"
     architecture, *ours = kconfig.given_options([str(defconfig)], BUILDROOT)
     theirs = kconfig.given_options(request.buildroot_config, BUILDROOT)
     for option in theirs:

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from faultfarm import host, process
-from faultfarm.arch import Arch
-from faultfarm.build import kconfig
-from faultfarm.build.kconfig import BUILDROOT, Option
-from faultfarm.cache import digest
 from faultfarm.errors import FarmError, InputError
-from faultfarm.locks import locked
-from faultfarm.paths import cache_dir
-from faultfarm.progress import Progress
+from faultfarm.kernel.build import kconfig
+from faultfarm.kernel.build.kconfig import BUILDROOT, Option
+from faultfarm.kernel.variants import Variant
+from faultfarm.model.progress import Progress, Routine
+from faultfarm.system import host, process
+from faultfarm.system.cache import digest
+from faultfarm.system.locks import locked
+from faultfarm.system.paths import cache_dir
 
 _STEP = re.compile(r"^(?:\x1b\[\d*m)?>>> +([^\x1b\n]*).*", re.MULTILINE)
 _REWRITES_PROGRAMS = ("Finalizing target directory", "Sanitizing RPATH in target tree")
@@ -67,7 +67,7 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Recipe:
-    arch: Arch
+    arch: Variant
     buildroot: Snapshot
     external: Snapshot
     workloads: Snapshot
@@ -99,7 +99,7 @@ def build_image(recipe: Recipe, entry: Path, progress: Progress) -> None:
         for other in set(shelf.iterdir()) - {home}:
             (other / "build.log").unlink(missing_ok=True)
             shutil.rmtree(other, ignore_errors=True)
-        progress.doing(arch.name, "waiting to run Buildroot")
+        progress.routine(arch.name, "waiting to run Buildroot", Routine.EACH_BUILD)
         with host.reserve(host.cores()):
             # No -j: Buildroot builds one package at a time, each with BR2_JLEVEL jobs.
             _make(recipe, home, progress, f"BR2_JLEVEL={host.cores()}")

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faultfarm import process
-from faultfarm.build.selftests import Selftests
-from faultfarm.cache import checked
 from faultfarm.guest.cpio import Cpio
+from faultfarm.kernel.build.selftests import Selftests
+from faultfarm.kernel.switches import SWITCHES
 from faultfarm.suites.conditions import Condition
 from faultfarm.suites.plan import SELFTESTS_IN_GUEST, Planned
 from faultfarm.suites.schema import MAX_LIST
+from faultfarm.system import process
+from faultfarm.system.cache import checked
 
 INIT = "/faultfarm/bin/runner"
 
@@ -39,13 +40,14 @@ def write_image(path: Path, userland: Userland, plan: Sequence[Planned], seed: i
                 cpio.tree(folder, selftests.folder)
         if any(planned.case.disk for planned in plan):
             cpio.file("faultfarm/disk.img", _disk_image())
+        cpio.data("faultfarm/switches", " ".join(SWITCHES).encode())
         fields = (f for p in plan for f in _plan_fields(p, seed, announces=userland.announces))
         cpio.data("faultfarm/plan", "".join(f"{field}\0" for field in fields).encode())
 
 
 def _plan_fields(planned: Planned, seed: int, *, announces: bool) -> Iterator[str]:
     """As tests/workloads/runner/plan.c reads them."""
-    case, shape = planned.case, planned.shape
+    case, guest = planned.case, planned.guest
     yield f"case={planned.id}"
     yield f"directory={planned.directory}"
     yield f"features={' '.join(planned.features)}"
@@ -53,8 +55,8 @@ def _plan_fields(planned: Planned, seed: int, *, announces: bool) -> Iterator[st
     yield f"hugepages={case.hugepages}"
     yield from ["swap="] * case.swap + ["disk="] * case.disk + ["lock_stats="] * case.lock_stats
     yield f"env=FAULTFARM_SEED={seed}"
-    yield f"env=FAULTFARM_CPUS={shape.cpus}"
-    yield f"env=FAULTFARM_NODES={shape.nodes}"
+    yield f"env=FAULTFARM_CPUS={guest.cpus}"
+    yield f"env=FAULTFARM_NODES={guest.nodes}"
     yield from (f"program={name}" for name in case.needs.programs)
     yield from (f"set={path}={value}" for path, value in case.set.items())
     yield from (f"try_set={path}={value}" for path, value in case.try_set.items())

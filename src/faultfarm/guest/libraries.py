@@ -7,18 +7,20 @@ from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 from elftools.elf.segments import InterpSegment
 
-from faultfarm.arch import Arch
 from faultfarm.errors import FarmError
+from faultfarm.kernel.variants import Variant
 
 
-def program_files(name: str, root: Path, arch: Arch) -> Iterator[tuple[str, Path]]:
+def program_files(name: str, root: Path, arch: Variant) -> Iterator[tuple[str, Path]]:
     """The guest's path and the host's, of a program and of all that it loads."""
     program = _find(root, name, ["bin", "usr/bin"])
     yield f"bin/{name}", program
     yield from _libraries(program, root, arch, set())
 
 
-def _libraries(program: Path, root: Path, arch: Arch, seen: set[str]) -> Iterator[tuple[str, Path]]:
+def _libraries(
+    program: Path, root: Path, arch: Variant, seen: set[str]
+) -> Iterator[tuple[str, Path]]:
     """Only what the programs load: the packages' whole closure is several times larger."""
     wanted = []
     with program.open("rb") as file:

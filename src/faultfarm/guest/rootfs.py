@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from faultfarm import debian, files
-from faultfarm.arch import Arch, find_arch
-from faultfarm.cache import checked, digest, identity
 from faultfarm.errors import InputError
 from faultfarm.guest.buildroot import check_buildroot, from_buildroot
 from faultfarm.guest.cpio import Cpio
-from faultfarm.progress import Progress
-from faultfarm.request import Request
+from faultfarm.kernel.variants import Variant, find_arch
+from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
+from faultfarm.system import debian, files
+from faultfarm.system.cache import checked, digest, identity
 
 MAX_ROOTFS_MIB = 2048
 
@@ -42,7 +42,7 @@ def check_rootfs(request: Request) -> None:
         from_file(Path(request.rootfs))
 
 
-def rootfs_for(request: Request, arch: Arch, programs: set[str], progress: Progress) -> Path:
+def rootfs_for(request: Request, arch: Variant, programs: set[str], progress: Progress) -> Path:
     if request.rootfs == "debian":
         return _from_debian(arch, programs)
     if request.rootfs == "buildroot":
@@ -50,7 +50,7 @@ def rootfs_for(request: Request, arch: Arch, programs: set[str], progress: Progr
     return from_file(Path(request.rootfs))
 
 
-def _from_debian(arch: Arch, wanted: set[str]) -> Path:
+def _from_debian(arch: Variant, wanted: set[str]) -> Path:
     has_extras = any(wanted.intersection(programs) for programs in _EXTRAS.values())
     packages = {
         package: [name for name in programs if name in wanted or name not in _LARGE]

@@ -5,16 +5,16 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from faultfarm import host, process
-from faultfarm.arch import Arch
-from faultfarm.build import toolchain
-from faultfarm.build.diagnose import diagnose
-from faultfarm.cache import checked, digest, scratch
 from faultfarm.errors import FarmError, InputError
-from faultfarm.paths import WORKLOADS
+from faultfarm.kernel import toolchains
+from faultfarm.kernel.build.diagnose import diagnose
+from faultfarm.kernel.variants import Variant
+from faultfarm.system import host, process
+from faultfarm.system.cache import checked, digest, scratch
+from faultfarm.system.paths import WORKLOADS
 
 
-def build_workloads(arch: Arch, extra_sources: Sequence[Path]) -> Path:
+def build_workloads(arch: Variant, extra_sources: Sequence[Path]) -> Path:
     """A folder of programs, among them one for each of the suites' own C files."""
     with scratch() as work:
         # The key is taken from a copy, since the files may be edited while we wait for cores.
@@ -28,11 +28,11 @@ def build_workloads(arch: Arch, extra_sources: Sequence[Path]) -> Path:
             _make(copy, arch, is_users=bool(extra_sources))
             (copy / "build/bin").rename(entry / "bin")
 
-        key = digest(arch.name, toolchain.fingerprint(arch), copy)
+        key = digest(arch.name, toolchains.fingerprint(arch), copy)
         return checked("workloads", key, fill) / "bin"
 
 
-def _make(folder: Path, arch: Arch, *, is_users: bool) -> None:
+def _make(folder: Path, arch: Variant, *, is_users: bool) -> None:
     variables = [f"CC={arch.tool('gcc')}", f"AR={arch.tool('ar')}", "LDFLAGS=-static -s"]
     with host.building() as jobs:
         done = process.attempt(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from faultfarm.errors import InputError
-from faultfarm.source.commits import MAIN_BRANCHES, commits_named, merge_base
+from faultfarm.kernel.source.commits import MAIN_BRANCHES, commits_named, merge_base
 
 DEFAULT_NAMES = MAIN_BRANCHES
 SEEDED = "refs/seed/"  # in a remote: the refs of the tree that it was made from

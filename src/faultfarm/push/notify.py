@@ -8,14 +8,14 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from http.client import HTTPException
 
-from faultfarm.push.report import headline, push_text
-from faultfarm.push.settings import Settings
-from faultfarm.push_model import Push
+from faultfarm.model.push import Push
+from faultfarm.push.settings import RemoteSettings
+from faultfarm.push.text import headline, push_text
 
 TIMEOUT_SECONDS = 20
 
 
-def notify(push: Push, settings: Settings, reports: Sequence[str]) -> list[str]:
+def notify(push: Push, settings: RemoteSettings, reports: Sequence[str]) -> list[str]:
     """Returns a note for each notice that could not be sent. That never changes the verdict."""
     notes = []
     for what, send, is_wanted in (
@@ -30,11 +30,11 @@ def notify(push: Push, settings: Settings, reports: Sequence[str]) -> list[str]:
     return notes
 
 
-def _text(push: Push, settings: Settings) -> str:
+def _text(push: Push, settings: RemoteSettings) -> str:
     return f"{push_text(push)}\n\n{settings.address(push.id)}\n"
 
 
-def _mail(push: Push, settings: Settings, reports: Sequence[str]) -> None:
+def _mail(push: Push, settings: RemoteSettings, reports: Sequence[str]) -> None:
     message, sender = EmailMessage(), settings.mail_from or settings.mail[0]
     message["From"], message["To"] = sender, ", ".join(settings.mail)
     message["Subject"] = " ".join(f"[faultfarm] {headline(push)}".split())
@@ -46,7 +46,7 @@ def _mail(push: Push, settings: Settings, reports: Sequence[str]) -> None:
             raise smtplib.SMTPRecipientsRefused(refused)
 
 
-def _post(push: Push, settings: Settings, _reports: Sequence[str]) -> None:
+def _post(push: Push, settings: RemoteSettings, _reports: Sequence[str]) -> None:
     # Chat servers show "text", and pass over the rest.
     extras = {"text": _text(push, settings), "url": settings.address(push.id)}
     body = json.dumps(push.model_dump(mode="json") | extras).encode()

@@ -12,19 +12,19 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from faultfarm import process
-from faultfarm.archive import new_id
+from faultfarm.archive.ids import new_id
 from faultfarm.bisect.history import describe
 from faultfarm.errors import InputError
-from faultfarm.files import replace_file
-from faultfarm.locks import locked
+from faultfarm.kernel.source.commits import commits_named
+from faultfarm.model.push import Push, State
 from faultfarm.push.base import base_tips, fork_point
 from faultfarm.push.records import read_pushes
 from faultfarm.push.remote import PINNED
-from faultfarm.push.report import publish_push
 from faultfarm.push.settings import Checklist, load_settings, own_file
-from faultfarm.push_model import Push, State
-from faultfarm.source.commits import commits_named
+from faultfarm.push.text import publish_push
+from faultfarm.system import process
+from faultfarm.system.files import replace_file
+from faultfarm.system.locks import locked
 
 MAX_REFS_AT_ONCE = 10  # `git push --tags` must not queue every release of Linux
 

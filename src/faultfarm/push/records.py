@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from faultfarm.files import replace_file
-from faultfarm.model import FORMAT
-from faultfarm.push_model import Push
+from faultfarm.model.push import Push
+from faultfarm.model.run import FORMAT
+from faultfarm.system.files import replace_file
 
 
 def push_folder(root: Path, push_id: str) -> Path:

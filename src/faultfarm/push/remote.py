@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from faultfarm import process
 from faultfarm.errors import InputError
-from faultfarm.files import replace_file
-from faultfarm.paths import cache_dir
+from faultfarm.kernel.source.origin import has_history, is_local, without_password
 from faultfarm.push.base import SEEDED, base_tips
-from faultfarm.push.settings import Settings, own_file
-from faultfarm.source.origin import has_history, is_local, without_password
+from faultfarm.push.settings import RemoteSettings, own_file
+from faultfarm.system import process
+from faultfarm.system.files import replace_file
+from faultfarm.system.paths import cache_dir
+from faultfarm.system.registry import PLUGINS_VARIABLE, plugin_files
 
 PINNED = "refs/farm/"  # each push's commit, which must outlive a forced push
 
@@ -31,7 +32,7 @@ def launcher(remote: Path) -> Path:
     return own_file(remote, "faultfarm")
 
 
-def make_remote(remote: Path, settings: Settings, source: str | None, name: str) -> bool:
+def make_remote(remote: Path, settings: RemoteSettings, source: str | None, name: str) -> bool:
     """Or give an existing one new settings. Returns whether the source's tree now knows it."""
     if source and not has_history(source):
         raise InputError(f"--source must be a git tree or URL, and {source} is neither")
@@ -82,11 +83,13 @@ def _seed(draft: Path, source: str) -> None:
     )
 
 
-def _install(folder: Path, remote: Path, settings: Settings) -> None:
+def _install(folder: Path, remote: Path, settings: RemoteSettings) -> None:
     for setting in _CONFIG.items():
         _git(folder, "config", *setting)
     variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
     variables["FAULTFARM_CACHE"] = str(cache_dir())
+    if plugins := plugin_files():
+        variables[PLUGINS_VARIABLE] = os.pathsep.join(map(str, plugins))
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
     _script(launcher(folder), f'{exports}exec {shlex.quote(sys.executable)} -P -m faultfarm "$@"')
     hook = shlex.join([str(launcher(remote)), "received", str(remote)])
@@ -95,8 +98,7 @@ def _install(folder: Path, remote: Path, settings: Settings) -> None:
 
 
 def _script(path: Path, body: str) -> None:
-    replace_file(path, f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
+    replace_file(path, os.fsencode(f"#!/bin/sh\n{body}\n"), mode=0o755)
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from faultfarm.data_model import DataModel
 from faultfarm.errors import InputError
-from faultfarm.request import Request
+from faultfarm.model.base import DataModel
+from faultfarm.model.request import Request
 
 
 class Checklist(DataModel):
@@ -16,7 +16,7 @@ class Checklist(DataModel):
     bisect: bool = False
 
 
-class Settings(DataModel):
+class RemoteSettings(DataModel):
     checklist: Checklist
     results: Path
     base: str | None = None
@@ -36,10 +36,10 @@ def own_file(remote: Path, name: str) -> Path:
     return remote / "farm" / name
 
 
-def load_settings(remote: Path) -> Settings:
+def load_settings(remote: Path) -> RemoteSettings:
     path = own_file(remote, "settings.json")
     try:
-        return Settings.model_validate_json(path.read_bytes())
+        return RemoteSettings.model_validate_json(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{remote} was not made by `faultfarm remote`") from None
     except ValidationError:

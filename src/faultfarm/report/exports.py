@@ -3,23 +3,24 @@
 from typing import TYPE_CHECKING
 
 from faultfarm.errors import InputError
-from faultfarm.harmless import harmless
+from faultfarm.system.text import strip_control_chars
 
 if TYPE_CHECKING:
-    from faultfarm.archive import AnyEntry, Archive
-    from faultfarm.model import Run
+    from faultfarm.archive.folders import AnyEntry, Archive
+    from faultfarm.model.run import Run
 
 FORMATS = ("junit", "ktap", "csv", "kcidb", "mail")
 DEFAULT_ORIGIN = "faultfarm"
 
 
 def export(entry: "AnyEntry", form: str, archive: "Archive", origin: str = DEFAULT_ORIGIN) -> str:
-    from faultfarm.bisect.model import Bisection
-    from faultfarm.compare.model import Comparison
-    from faultfarm.files import read_text
-    from faultfarm.model import Run
-    from faultfarm.push_model import Push
-    from faultfarm.report import comparison, spreadsheet
+    from faultfarm.compare import text
+    from faultfarm.model.bisection import Bisection
+    from faultfarm.model.comparison import Comparison
+    from faultfarm.model.push import Push
+    from faultfarm.model.run import Run
+    from faultfarm.report import spreadsheet
+    from faultfarm.system.files import read_text
 
     match entry:
         case Run():
@@ -27,10 +28,10 @@ def export(entry: "AnyEntry", form: str, archive: "Archive", origin: str = DEFAU
         case Comparison() if form == "csv":
             return spreadsheet.comparison_csv(entry)
         case Comparison() if form == "mail":
-            return comparison.comparison_text(entry, in_full=False) + "\n"
+            return text.comparison_text(entry, in_full=False) + "\n"
         case Bisection() | Push() if form == "mail":
-            shelf = archive.pushes if isinstance(entry, Push) else archive.bisections
-            return harmless(read_text(shelf.file(entry.id, "report.txt")))
+            collection = archive.pushes if isinstance(entry, Push) else archive.bisections
+            return strip_control_chars(read_text(collection.file(entry.id, "report.txt")))
     kind = type(entry).__name__.lower()
     raise InputError(f"{entry.id} is a {kind}, which cannot be written as {form}; try --json")
 

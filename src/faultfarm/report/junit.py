@@ -1,10 +1,11 @@
 """JUnit XML. The kernel's faults are failures; the farm's, and silence, are errors."""
 
+from pathlib import Path
 from xml.etree import ElementTree
 
-from faultfarm.harmless import harmless
-from faultfarm.model import Outcome, Run
-from faultfarm.report.common import crash_text, crashes_in
+from faultfarm.model.describe import crash_text, crashes_in
+from faultfarm.model.run import Outcome, Run
+from faultfarm.system.text import strip_control_chars
 
 _TAGS = {
     Outcome.FAIL: "failure",
@@ -21,14 +22,14 @@ def junit_xml(run: Run) -> str:
     for arch in run.arches:
         suite = ElementTree.SubElement(root, "testsuite", name=arch)
         for result in run.results_on(arch):
-            case = ElementTree.SubElement(suite, "testcase", name=harmless(result.id))
-            case.set("classname", harmless(f"{arch}.{result.id.partition('/')[0]}"))
+            case = ElementTree.SubElement(suite, "testcase", name=strip_control_chars(result.id))
+            case.set("classname", strip_control_chars(f"{arch}.{result.id.partition('/')[0]}"))
             case.set("time", f"{result.seconds or 0:.3f}")
             if tag := _TAGS.get(result.outcome):
                 why = ElementTree.SubElement(case, tag, type=result.outcome.value)
-                why.set("message", harmless(result.reason))
+                why.set("message", strip_control_chars(result.reason))
                 traces = [crash_text(c) if c.stacks else c.report for c in crashes_in(run, result)]
-                why.text = harmless("\n\n".join(traces))
+                why.text = strip_control_chars("\n\n".join(traces))
     if run.verdict == "error" and root.find(".//error") is None:
         suite = ElementTree.SubElement(root, "testsuite", name="faultfarm")
         case = ElementTree.SubElement(suite, "testcase", name="verdict", classname="faultfarm")
@@ -38,3 +39,7 @@ def junit_xml(run: Run) -> str:
             element.set(name, str(sum(1 for _ in element.iter(tag))))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def junit_file(run: Run, _folder: Path) -> str:
+    return junit_xml(run)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from faultfarm.archive import file_in
-from faultfarm.harmless import harmless
-from faultfarm.model import BUILD, Outcome, Result, Run
-from faultfarm.report.common import crashes_in, describe_source
+from faultfarm.archive.folders import file_in
+from faultfarm.model.describe import crashes_in, describe_source
+from faultfarm.model.run import BUILD, Outcome, Result, Run
 from faultfarm.report.kcidb_paths import unique_paths
+from faultfarm.system.text import strip_control_chars
 
 Json = dict[str, Any]
 
@@ -50,7 +50,11 @@ def kcidb_json(run: Run, folder: Path, origin: str) -> str:
 def _tidy(item: Json) -> Json:
     """The schema has no nulls, and forbids NUL."""
     return {
-        key: _tidy(v) if isinstance(v, dict) else harmless(v) if isinstance(v, str) else v
+        key: _tidy(v)
+        if isinstance(v, dict)
+        else strip_control_chars(v)
+        if isinstance(v, str)
+        else v
         for key, v in item.items()
         if v is not None
     }

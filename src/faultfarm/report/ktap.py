@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from faultfarm.harmless import harmless
-from faultfarm.model import Outcome, Result, Run, Subtest, verdict_of
-from faultfarm.report.common import details_in
+from faultfarm.model.describe import details_in
+from faultfarm.model.run import Outcome, Result, Run, Subtest, verdict_of
+from faultfarm.system.text import strip_control_chars
 
 # Silence is never a pass, so a missing case is "not ok" too.
 _DIRECTIVES = {
@@ -50,4 +50,4 @@ def _result(number: int, test: Result | Subtest) -> str:
 
 def _inline(text: str) -> str:
     """KTAP has no escapes, and a # in a name would start a directive."""
-    return " ".join(harmless(text).replace("#", "_").split())
+    return " ".join(strip_control_chars(text).replace("#", "_").split())

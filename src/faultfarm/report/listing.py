@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from faultfarm.harmless import harmless
+from faultfarm.system.text import strip_control_chars
 
 if TYPE_CHECKING:
-    from faultfarm.model import Run
+    from faultfarm.model.run import Run
 
 FILE = "listing.json"
 
@@ -25,7 +25,7 @@ class Row:
 
     def line(self, run_id: str) -> str:
         verdicts = " ".join(f"{arch}:{verdict}" for arch, verdict in self.verdicts.items())
-        return harmless(f"{run_id}  {self.verdict:5}  {verdicts:37}  {self.source}")
+        return strip_control_chars(f"{run_id}  {self.verdict:5}  {verdicts:37}  {self.source}")
 
     def document(self, run_id: str) -> dict[str, Any]:
         fields = asdict(self)
@@ -33,7 +33,7 @@ class Row:
 
 
 def row_of(run: "Run") -> Row:
-    from faultfarm.report.common import describe_source
+    from faultfarm.model.describe import describe_source
 
     return Row(
         **run.model_dump(mode="json", include={"started", "seconds", "verdict"}),
@@ -42,8 +42,10 @@ def row_of(run: "Run") -> Row:
     )
 
 
-def copy_of(run: "Run", run_json: bytes) -> str:
-    return json.dumps({str(zlib.crc32(run_json)): asdict(row_of(run))}) + "\n"
+def row_file(run: "Run", _folder: Path) -> str:
+    from faultfarm.archive.folders import encoded
+
+    return json.dumps({str(zlib.crc32(encoded(run))): asdict(row_of(run))}) + "\n"
 
 
 def read_row(root: Path, run_id: str) -> Row:
@@ -54,6 +56,6 @@ def read_row(root: Path, run_id: str) -> Row:
         row = Row(**json.loads((folder / FILE).read_bytes())[str(checksum)])
         row.line(run_id)  # raises if a field is damaged
         return row
-    from faultfarm.archive import Archive
+    from faultfarm.archive.folders import Archive
 
     return row_of(Archive(root).runs.load(run_id))

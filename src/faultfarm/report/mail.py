@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from faultfarm.harmless import harmless
-from faultfarm.model import Run
-from faultfarm.report.common import describe_source
-from faultfarm.report.text import VERDICTS, trouble_lines, verdict_lines
-from faultfarm.wording import wrapped
+from faultfarm.model.describe import describe_source
+from faultfarm.model.run import Run
+from faultfarm.report.text import VERDICTS, Verbatim, trouble_lines, verdict_lines
+from faultfarm.system.formatting import wrapped
+from faultfarm.system.text import strip_control_chars
 
 
 def mail_text(run: Run) -> str:
@@ -15,14 +15,15 @@ def mail_text(run: Run) -> str:
         lines += wrapped(f'commit {run.source.commit[:12]} ("{run.source.subject}")')
     parts = [lines, verdict_lines(run), _wrapped_troubles(run), _method(run)]
     text = "\n\n".join(filter(None, ("\n".join(part).rstrip() for part in parts)))
-    return harmless(f"{text}\n")
+    return strip_control_chars(f"{text}\n")
 
 
 def _wrapped_troubles(run: Run) -> Iterator[str]:
-    for line in "\n".join(trouble_lines(run)).splitlines():
-        indent = len(line) - len(line.lstrip())
-        is_prose = indent <= 4 and line and "to replay:" not in line
-        yield from wrapped(line.strip(), indent) if is_prose else [line]
+    for text in trouble_lines(run):
+        for line in text.splitlines() or [""]:
+            indent = len(line) - len(line.lstrip())
+            is_prose = line and indent <= 4 and not isinstance(text, Verbatim)
+            yield from wrapped(line.strip(), indent) if is_prose else [line]
 
 
 def _method(run: Run) -> Iterator[str]:

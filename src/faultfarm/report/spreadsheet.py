@@ -4,10 +4,10 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 
-from faultfarm.compare.model import Comparison
-from faultfarm.harmless import harmless
-from faultfarm.model import Run
-from faultfarm.report.common import details_in
+from faultfarm.model.comparison import Comparison
+from faultfarm.model.describe import details_in
+from faultfarm.model.run import Run
+from faultfarm.system.text import strip_control_chars
 
 _OF_A_RUN = "run arch case outcome seconds reason metric value unit timing"
 _OF_A_COMPARISON = "arch variant case metric unit before after ratio low high verdict rounds timing"
@@ -48,5 +48,5 @@ def _csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _inert(text: str) -> str:
-    text = harmless(text)
+    text = strip_control_chars(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from faultfarm.harmless import harmless
-from faultfarm.model import Result, Run
-from faultfarm.report.common import (
+from faultfarm.model.describe import (
+    MAX_TRACE_LINES,
     crashes_in,
     describe_source,
-    is_bystander,
+    never_started,
     tally,
     trace_text,
     troubles,
 )
+from faultfarm.model.run import Result, Run
+from faultfarm.system.text import strip_control_chars
 
 MAX_TROUBLES = 20
-MAX_TRACE_LINES = 24
 MAX_CRASHES = 5  # of one case
 VERDICTS = {"pass": "PASS", "fail": "FAIL", "error": "NO VERDICT"}
 
@@ -27,7 +27,7 @@ def result_line(result: Result) -> str:
     seconds = f"{result.seconds:6.1f}s" if result.seconds is not None else ""
     reason = result.reason.partition("\n")[0]
     line = f"{result.arch:8} {result.outcome:8} {result.id:36} {seconds:7}  {reason}"
-    return harmless(line.rstrip())
+    return strip_control_chars(line.rstrip())
 
 
 def summary(run: Run, folder: Path | None) -> str:
@@ -36,7 +36,7 @@ def summary(run: Run, folder: Path | None) -> str:
     lines += verdict_lines(run)
     lines.append(f"{VERDICTS[run.verdict]}: run {run.id}, {run.seconds:.0f} s")
     lines.append((folder / "index.html").as_uri() if folder else f"to repeat it: {run.command}")
-    return harmless("\n".join(lines))
+    return strip_control_chars("\n".join(lines))
 
 
 def verdict_lines(run: Run) -> Iterator[str]:
@@ -44,30 +44,35 @@ def verdict_lines(run: Run) -> Iterator[str]:
         yield f"  {arch:8} {VERDICTS[verdict]:10} {tally(run.results_on(arch))}"
 
 
+class Verbatim(str):
+    """A line that must not be wrapped: a command, or the kernel's own text."""
+
+
 def trouble_lines(run: Run) -> Iterator[str]:
-    shown = [result for result in troubles(run) if not is_bystander(result)]
+    shown = [result for result in troubles(run) if not never_started(result)]
     traced, explained = set(), set()
     for result in shown[:MAX_TROUBLES]:
         yield f"{result.outcome.upper()} {result.arch} {result.id}"
         yield textwrap.indent(result.reason, "    ")
         if result.replay:
-            yield f"    to replay: faultfarm rerun {run.id} --arch {result.arch} -k {result.id}"
+            command = f"faultfarm rerun {run.id} --arch {result.arch} -k {result.id}"
+            yield Verbatim(f"    to replay: {command}")
         for place, crash in enumerate(crashes_in(run, result)[:MAX_CRASHES]):
             if place:
                 yield f"    then: {crash.title}"
             if (crash.title, crash.details) not in explained:
                 explained.add((crash.title, crash.details))
-                yield from (f"      {line}" for line in crash.details.splitlines())
+                yield from (Verbatim(f"      {line}") for line in crash.details.splitlines())
             if not place and crash.title not in traced:
                 traced.add(crash.title)
                 lines = trace_text(crash).splitlines()
                 lines[MAX_TRACE_LINES:] = ["  ..."] * (len(lines) > MAX_TRACE_LINES)
-                yield from (f"      {line}" for line in lines)
+                yield from (Verbatim(f"      {line}") for line in lines)
         yield ""
     if len(shown) > MAX_TROUBLES:
         yield f"... and {len(shown) - MAX_TROUBLES} more"
-    bystanders = Counter((r.arch, r.reason) for r in run.results if is_bystander(r))
-    for (arch, reason), count in bystanders.items():
+    unstarted = Counter((r.arch, r.reason) for r in run.results if never_started(r))
+    for (arch, reason), count in unstarted.items():
         yield f"MISSING {arch}: {count} not run: {reason}"
 
 

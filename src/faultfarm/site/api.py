@@ -6,11 +6,11 @@ from typing import Any, TypeVar, cast
 import flask
 from werkzeug.exceptions import BadRequest, NotFound
 
-from faultfarm.index.cards import Card
-from faultfarm.index.history import failing_on
-from faultfarm.index.trends import steps_on
+from faultfarm.archive.index.history import failing_on
+from faultfarm.archive.index.run_summary import RunSummary
+from faultfarm.archive.index.trends import steps_on
+from faultfarm.archive.running import running
 from faultfarm.report.exports import FORMATS, export
-from faultfarm.running import running
 from faultfarm.site.context import Site
 from faultfarm.site.overview import crash_groups
 
@@ -52,14 +52,18 @@ def _time(moment: str) -> str:
     return f"{moment.replace(' ', 'T')}Z"
 
 
-def _row(card: Card) -> Json:
-    fields = {name: getattr(card, name) for name in _OF_A_RUN}
-    return {"id": card.id, "started": _time(card.started), **fields}
+def _row(summary: RunSummary) -> Json:
+    fields = {name: getattr(summary, name) for name in _OF_A_RUN}
+    return {"id": summary.id, "started": _time(summary.started), **fields}
 
 
-def _unreadable(shelf: str) -> list[Json]:
+def _unreadable(collection: str) -> list[Json]:
     notes = site().catalog.unreadable
-    return [{"id": note.id, "error": note.title} for note in notes if note.shelf == shelf]
+    return [
+        {"id": entry_summary.id, "error": entry_summary.title}
+        for entry_summary in notes
+        if entry_summary.collection == collection
+    ]
 
 
 @api.get("/runs")
@@ -70,38 +74,42 @@ def runs() -> Json:
     return {"runs": rows, "total": len(found), "unreadable": _unreadable("runs")}
 
 
-@api.get("/<shelf>")
-def listing(shelf: str) -> Json:
-    if shelf not in site().archive.shelves:
+@api.get("/<collection>")
+def listing(collection: str) -> Json:
+    if collection not in site().archive.collections:
         raise NotFound
     notes = [
-        note for note in reversed(site().catalog.notes) if note.shelf == shelf and note.started
+        entry_summary
+        for entry_summary in reversed(site().catalog.entry_summaries)
+        if entry_summary.collection == collection and entry_summary.started
     ]
     rows = [
         {"id": n.id, "started": _time(n.started), "state": n.state, "title": n.title}
         for n in _window(notes)
     ]
-    return {shelf: rows, "total": len(notes), "unreadable": _unreadable(shelf)}
+    return {collection: rows, "total": len(notes), "unreadable": _unreadable(collection)}
 
 
-def _entry(shelf: str, entry_id: str) -> Any:
+def _entry(collection: str, entry_id: str) -> Any:
     if entry_id == "latest":
-        entry_id = first(reversed(site().catalog.shelf(shelf))).id
-    if (shelf, entry_id) not in site().catalog.entries:
+        entry_id = first(reversed(site().catalog.collection(collection))).id
+    if (collection, entry_id) not in site().catalog.entries:
         raise NotFound
-    return site().archive.shelves[shelf].load(entry_id)
+    return site().archive.collections[collection].load(entry_id)
 
 
-@api.get("/<shelf>/<entry_id>")
-def entry(shelf: str, entry_id: str) -> flask.Response:
-    return flask.Response(_entry(shelf, entry_id).model_dump_json(), mimetype="application/json")
+@api.get("/<collection>/<entry_id>")
+def entry(collection: str, entry_id: str) -> flask.Response:
+    return flask.Response(
+        _entry(collection, entry_id).model_dump_json(), mimetype="application/json"
+    )
 
 
-@api.get("/<shelf>/<entry_id>/<form>")
-def exported(shelf: str, entry_id: str, form: str) -> flask.Response:
+@api.get("/<collection>/<entry_id>/<form>")
+def exported(collection: str, entry_id: str, form: str) -> flask.Response:
     if form not in FORMATS:
         raise NotFound
-    text = export(_entry(shelf, entry_id), form, site().archive)
+    text = export(_entry(collection, entry_id), form, site().archive)
     return flask.Response(text, mimetype="text/plain")
 
 
@@ -112,14 +120,14 @@ def branches() -> Json:
         {
             "name": branch.name,
             "setup": branch.setup,
-            "runs": len(branch.cards),
+            "runs": len(branch.summaries),
             "latest": {
-                arch: {"run": card.id, "verdict": card.verdicts[arch]}
-                for arch, card in branch.latest.items()
+                arch: {"run": summary.id, "verdict": summary.verdicts[arch]}
+                for arch, summary in branch.latest.items()
             },
             "failing": [
-                {"id": f.case, "arch": f.arch, "run": f.card.id, "flaky": bool(f.history.flaky)}
-                | {"since": (f.history.first_bad or f.card).id}
+                {"id": f.case, "arch": f.arch, "run": f.summary.id, "flaky": bool(f.history.flaky)}
+                | {"since": (f.history.first_bad or f.summary).id}
                 for f in failing_on(catalog, branch)
             ],
             "steps": [
@@ -152,6 +160,11 @@ def queue() -> Json:
         | {"results": [r.model_dump(exclude_defaults=True) for r in run.results.values()]}
         for run in running(site().archive)
     ]
-    notes = [note for note in site().catalog.notes if note.is_open]
-    pushes = [{"id": note.id, "state": note.state, "title": note.title} for note in notes]
+    notes = [
+        entry_summary for entry_summary in site().catalog.entry_summaries if entry_summary.is_open
+    ]
+    pushes = [
+        {"id": entry_summary.id, "state": entry_summary.state, "title": entry_summary.title}
+        for entry_summary in notes
+    ]
     return {"running": under_way, "pushes": pushes}

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from faultfarm.index.catalog import Branch
-from faultfarm.index.history import failing_on
-from faultfarm.index.trends import Trend, steps_on, trends_on
-from faultfarm.model import Outcome
+from faultfarm.archive.index.catalog import Branch
+from faultfarm.archive.index.history import failing_on
+from faultfarm.archive.index.trends import Trend, steps_on, trends_on
+from faultfarm.model.run import Outcome
 from faultfarm.site import charts, paths
 from faultfarm.site.context import Site
 from faultfarm.site.render import Page
-from faultfarm.wording import amount, change
+from faultfarm.system.formatting import amount, change
 
 GRID_RUNS, GRID_CASES = 30, 40
 TABLE_RUNS = 20
@@ -30,11 +30,11 @@ class BranchPages:
 
     def branch_page(self) -> Page:
         catalog, branch = self.site.catalog, self.branch
-        cards = self._cards[-GRID_RUNS:]
+        summaries = self._cards[-GRID_RUNS:]
         troubled = dict.fromkeys(
             (arch, case)
-            for card in reversed(cards)
-            for arch, case, outcome, _ in card.troubles
+            for summary in reversed(summaries)
+            for arch, case, outcome, _ in summary.troubles
             if Outcome(outcome).blames_kernel
         )
         rows: dict[tuple[str, str, str], dict[str, Trend]] = {}
@@ -48,7 +48,7 @@ class BranchPages:
             failures=failing_on(catalog, branch),
             steps=steps_on(catalog, branch),
             grid={
-                key: [(card, catalog.outcome(card, key)) for card in cards]
+                key: [(summary, catalog.outcome(summary, key)) for summary in summaries]
                 for key in list(troubled)[:GRID_CASES]
             },
             rows=rows,
@@ -78,8 +78,8 @@ class BranchPages:
 
     def _chart(self, trend: Trend) -> Markup:
         """Each run is a dot. The line is their median between one step and the next."""
-        cards, steps = self._cards, trend.steps
-        rules = [cards.index(step.first) - 0.5 for step in steps]
+        summaries, steps = self._cards, trend.steps
+        rules = [summaries.index(step.first) - 0.5 for step in steps]
         levels = [steps[0].before if steps else statistics.median(trend.values)]
         levels += [step.after for step in steps]
         edges = itertools.pairwise([trend.places[0], *rules, trend.places[-1]])
@@ -88,10 +88,10 @@ class BranchPages:
             line=[(x, level) for ends, level in zip(edges, levels, strict=True) for x in ends],
             labels=[(x, change(step.ratio)) for x, step in zip(rules, steps, strict=True)],
         )
-        is_one_day = cards[0].started[:10] == cards[-1].started[:10]
+        is_one_day = summaries[0].started[:10] == summaries[-1].started[:10]
         ticks: dict[float, str] = {
-            place: cards[place].started[11:16] if is_one_day else cards[place].started[5:10]
-            for place in (round(part * (len(cards) - 1) / 3) for part in range(4))
+            place: summaries[place].started[11:16] if is_one_day else summaries[place].started[5:10]
+            for place in (round(part * (len(summaries) - 1) / 3) for part in range(4))
         }
         says = f"{trend.metric.name} on {trend.metric.arch}: " + ", then ".join(map(amount, levels))
         return charts.chart([curve], ticks, says)

@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import leather
 from markupsafe import Markup
 
-from faultfarm.harmless import harmless
-from faultfarm.wording import amount
+from faultfarm.system.formatting import amount
+from faultfarm.system.text import strip_control_chars
 
 WIDTH, HEIGHT = 380, 200
 # Round, square and crossed, so that colour is never the only difference. The ends of a line
@@ -76,7 +76,7 @@ def chart(curves: Sequence[Curve], x_ticks: Mapping[float, str], says: str) -> M
     for number, curve in enumerate(curves):
         drawing.add_series(leather.Series([(0, 0)]), _Shape(curve, number % len(MARKERS), scale))
     root = Element("svg", {"class": "chart", "viewBox": f"0 0 {WIDTH} {HEIGHT}", "role": "img"})
-    root.set("aria-label", harmless(says))
+    root.set("aria-label", strip_control_chars(says))
     root.append(drawing.to_svg_group(WIDTH, HEIGHT))
     return Markup(tostring(root, "unicode"))
 

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from faultfarm.compare.model import Comparison, Measure
+from faultfarm.archive.index.entry_summary import comparison_title, counted, size_of
 from faultfarm.errors import InputError
-from faultfarm.index.notes import comparison_title, counted, size_of
-from faultfarm.model import Run
-from faultfarm.report.comparison import verdicts_of
+from faultfarm.model.comparison import Comparison, Measure, verdicts_of
+from faultfarm.model.run import Run
 from faultfarm.site import charts, facts, paths
 from faultfarm.site.context import Site
 from faultfarm.site.render import Page
@@ -100,7 +99,7 @@ def _differences(site: Site, comparison: Comparison) -> Iterator[tuple[str, obje
     runs: list[Run | None] = [None] * len(comparison.variants)
     for place, variant in enumerate(comparison.variants):
         with suppress(InputError):
-            if variant.run in site.catalog.cards:
+            if variant.run in site.catalog.summaries:
                 runs[place] = site.archive.runs.load(variant.run)
     for variant, run in zip(comparison.variants[1:], runs[1:], strict=True):
         yield variant.name, runs[0] and run and _between(site, runs[0], run)

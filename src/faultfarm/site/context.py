@@ -4,9 +4,9 @@ from collections.abc import Container
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from faultfarm.archive import Archive
-from faultfarm.index.cards import Card
-from faultfarm.index.catalog import Branch, Catalog
+from faultfarm.archive.folders import Archive
+from faultfarm.archive.index.catalog import Branch, Catalog
+from faultfarm.archive.index.run_summary import RunSummary
 from faultfarm.site import paths
 from faultfarm.site.matrix import MAX_CASES
 from faultfarm.site.render import Links, Page, render
@@ -34,14 +34,14 @@ class Site:
     def render(self, template: str, path: str, **values: object) -> Page:
         return render(template, self.links(path), **values)
 
-    def has_case_page(self, card: Card, arch: str, case: str) -> bool:
-        place = self.catalog.store.layout(card.layout).get((arch, case))
+    def has_case_page(self, summary: RunSummary, arch: str, case: str) -> bool:
+        place = self.catalog.store.layout(summary.layout).get((arch, case))
         if place is None:
             return False
-        if self.in_full is None or (card.id in self.in_full and place < MAX_CASES):
+        if self.in_full is None or (summary.id in self.in_full and place < MAX_CASES):
             return True
-        is_good = card.outcomes[place] in "ps"
-        return not is_good and any(trouble[:2] == [arch, case] for trouble in card.troubles)
+        is_good = summary.outcomes[place] in "ps"
+        return not is_good and any(trouble[:2] == [arch, case] for trouble in summary.troubles)
 
 
 def is_published(name: str) -> bool:
@@ -57,22 +57,22 @@ class SiteLinks(Links):
         super().__init__(path)
         self._site = site
 
-    def entry(self, shelf: str, entry_id: str) -> str | None:
-        exists = (shelf, entry_id) in self._site.catalog.entries
-        return self.page(paths.entry(shelf, entry_id)) if exists else None
+    def entry(self, collection: str, entry_id: str) -> str | None:
+        exists = (collection, entry_id) in self._site.catalog.entries
+        return self.page(paths.entry(collection, entry_id)) if exists else None
 
-    def file(self, shelf: str, entry_id: str, name: str) -> str | None:
-        return self.page(paths.file(shelf, entry_id, name)) if is_published(name) else None
+    def file(self, collection: str, entry_id: str, name: str) -> str | None:
+        return self.page(paths.file(collection, entry_id, name)) if is_published(name) else None
 
-    def run(self, card: Card) -> str:
-        return self.page(paths.entry("runs", card.id))
+    def run(self, summary: RunSummary) -> str:
+        return self.page(paths.entry("runs", summary.id))
 
-    def case(self, card: Card, arch: str, case: str) -> str | None:
-        exists = self._site.has_case_page(card, arch, case)
-        return self.page(paths.case(card.id, arch, case)) if exists else None
+    def case(self, summary: RunSummary, arch: str, case: str) -> str | None:
+        exists = self._site.has_case_page(summary, arch, case)
+        return self.page(paths.case(summary.id, arch, case)) if exists else None
 
-    def nearest(self, card: Card, arch: str, case: str) -> str:
-        return self.case(card, arch, case) or self.run(card)
+    def nearest(self, summary: RunSummary, arch: str, case: str) -> str:
+        return self.case(summary, arch, case) or self.run(summary)
 
     def branch(self, branch: Branch) -> str:
         return self.page(paths.branch(branch.name, branch.setup))
@@ -83,6 +83,6 @@ class SiteLinks(Links):
     def crash(self, title: str) -> str:
         return f"{self.page(paths.CRASHES)}#{paths.slug(title)}"
 
-    def diff(self, before: Card | None, after: Card) -> str:
+    def diff(self, before: RunSummary | None, after: RunSummary) -> str:
         pair = {"a": before.id if before else "", "b": after.id}
         return f"{self.page(paths.DIFF)}?{urlencode(pair)}"

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from faultfarm.compare.answers import Answer, Reproduction, Statement
+from faultfarm.archive.index.entry_summary import UNREADABLE, EntrySummary
 from faultfarm.errors import InputError
-from faultfarm.index.notes import UNREADABLE, Note
+from faultfarm.model.reproduction import Answer, Reproduction, Statement
 from faultfarm.site import paths
 from faultfarm.site.comparisons import comparison_page
 from faultfarm.site.context import Site
@@ -15,19 +15,21 @@ RECENT_REPRODUCTIONS = 100
 Found = dict[str, dict[str, tuple[Answer, Reproduction]]]  # by claim and architecture
 
 
-def entry_page(site: Site, note: Note) -> Page:
-    path = paths.entry(note.shelf, note.id)
-    if note.state == UNREADABLE:
-        return problem_page(site, path, note.title)
-    entry = site.archive.shelves[note.shelf].load(note.id)
-    if note.shelf == "comparisons":
+def entry_page(site: Site, entry_summary: EntrySummary) -> Page:
+    path = paths.entry(entry_summary.collection, entry_summary.id)
+    if entry_summary.state == UNREADABLE:
+        return problem_page(site, path, entry_summary.title)
+    entry = site.archive.collections[entry_summary.collection].load(entry_summary.id)
+    if entry_summary.collection == "comparisons":
         return comparison_page(site, entry)
-    if note.shelf == "reproductions":
+    if entry_summary.collection == "reproductions":
         return _claims(site, path, entry.claims, [entry], entry)
-    if note.shelf == "pushes":
+    if entry_summary.collection == "pushes":
         return site.render("push.html", path, push=entry)
-    users = site.catalog.users.get((note.shelf, note.id), [])
-    return site.render("bisection.html", path, bisection=entry, note=note, users=users)
+    users = site.catalog.users.get((entry_summary.collection, entry_summary.id), [])
+    return site.render(
+        "bisection.html", path, bisection=entry, entry_summary=entry_summary, users=users
+    )
 
 
 def problem_page(site: Site, path: str, cause: str, title: str = "This cannot be shown") -> Page:
@@ -39,9 +41,9 @@ def claims_page(site: Site) -> Page:
     from faultfarm.compare.claims import load_claims
 
     done = []
-    for note in site.catalog.shelf("reproductions")[-RECENT_REPRODUCTIONS:]:
+    for entry_summary in site.catalog.collection("reproductions")[-RECENT_REPRODUCTIONS:]:
         with suppress(InputError):
-            done.append(site.archive.reproductions.load(note.id))
+            done.append(site.archive.reproductions.load(entry_summary.id))
     known = [Statement(**claim.model_dump(), holds_if=claim.holds_if) for claim in load_claims([])]
     # An answer stands beside the wording that it was given for.
     claims = {claim.id: claim for claim in [*known, *(c for each in done for c in each.claims)]}

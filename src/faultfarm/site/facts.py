@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping
 
-from faultfarm.archive import Archive
+from faultfarm.archive.folders import Archive
+from faultfarm.archive.index.metrics import metrics_of
+from faultfarm.archive.index.run_summary import RunSummary, by_case
 from faultfarm.errors import InputError
-from faultfarm.index.cards import Card, by_case
-from faultfarm.index.metrics import metrics_of
-from faultfarm.model import Run
+from faultfarm.model.run import Run
 from faultfarm.site import paths
 from faultfarm.site.render import Page
 
@@ -51,7 +51,7 @@ def differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[tup
 
 
 def config_of(archive: Archive, run: Run, arch: str) -> Facts | None:
-    from faultfarm.build.kconfig import read_config
+    from faultfarm.kernel.build.kconfig import read_config
 
     try:
         name = next(build.config for build in run.builds if build.arch == arch)
@@ -66,7 +66,7 @@ def script(path: str, data: object) -> Page:
     return Page(path, f"faultfarm.data[{json.dumps(path)}] = {text};\n")
 
 
-def run_data(card: Card, run: Run) -> Page:
+def run_data(summary: RunSummary, run: Run) -> Page:
     outcomes: dict[str, Facts] = {arch: {} for arch in run.arches}
     metrics: dict[str, dict[str, list[object]]] = {arch: {} for arch in outcomes}
     for (arch, case), result in by_case(run).items():
@@ -78,15 +78,15 @@ def run_data(card: Card, run: Run) -> Page:
             "conditions": conditions(run, arch),
             "outcomes": outcomes[arch],
             "metrics": metrics[arch],
-            "config": arch in card.configs and paths.config_data(card.configs[arch]),
+            "config": arch in summary.configs and paths.config_data(summary.configs[arch]),
         }
         for arch in outcomes
     }
-    about = {"id": run.id, "title": card.title, "verdict": run.verdict}
+    about = {"id": run.id, "title": summary.title, "verdict": run.verdict}
     data = {**about, "kernel": kernel_facts(run), "arches": arches}
     return script(paths.entry("runs", run.id, "facts.js"), data)
 
 
-def config_data(archive: Archive, card: Card, arch: str) -> Page:
-    config = config_of(archive, archive.runs.load(card.id), arch)
-    return script(paths.config_data(card.configs[arch]), config or {})
+def config_data(archive: Archive, summary: RunSummary, arch: str) -> Page:
+    config = config_of(archive, archive.runs.load(summary.id), arch)
+    return script(paths.config_data(summary.configs[arch]), config or {})

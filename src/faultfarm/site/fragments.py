@@ -1,6 +1,6 @@
 """Markup that a site repeats by the thousand. In a template it would take most of the time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from html import escape
 from typing import TYPE_CHECKING
@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 if TYPE_CHECKING:
-    from faultfarm.index.cards import Card
-    from faultfarm.model import Outcome
-    from faultfarm.site.context import SiteLinks
-    from faultfarm.site.logs import Line
+    from faultfarm.archive.index.run_summary import RunSummary
+    from faultfarm.model.run import Outcome
+    from faultfarm.site.logs import LogLine
 
 # A state has a sign and a word as well as a colour.
 SIGNS = {
@@ -33,14 +32,17 @@ SIGNS = {
 
 
 def strip(
-    to: "SiteLinks", sightings: Iterable[tuple["Card", "Outcome | None"]], arch: str, case: str
+    link: Callable[["RunSummary", str, str], str],
+    sightings: Iterable[tuple["RunSummary", "Outcome | None"]],
+    arch: str,
+    case: str,
 ) -> Markup:
     """A case's outcomes, run by run. Links are quoted as URLs, which leaves no markup in them."""
     cells = (
-        f'<a href="{to.nearest(card, arch, case)}" {_cell(outcome, card.kernel_name)}</a>'
+        f'<a href="{link(summary, arch, case)}" {_cell(outcome, summary.kernel_name)}</a>'
         if outcome
         else "<i></i>"
-        for card, outcome in sightings
+        for summary, outcome in sightings
     )
     return Markup(f'<span class="strip">{"".join(cells)}</span>')
 
@@ -50,7 +52,7 @@ def _cell(outcome: str, kernel: str) -> str:
     return f'class="{outcome}" title="{outcome}: {escape(kernel)}">{SIGNS[outcome]}'
 
 
-def numbered(lines: Iterable["Line"]) -> Markup:
+def numbered(lines: Iterable["LogLine"]) -> Markup:
     """Each line of a log, with a link to itself."""
     return Markup(
         "".join(

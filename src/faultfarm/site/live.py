@@ -4,11 +4,11 @@ import threading
 import time
 from contextlib import suppress
 
-from faultfarm.archive import Archive
+from faultfarm.archive.folders import Archive
+from faultfarm.archive.index.catalog import Catalog
+from faultfarm.archive.index.database import IndexDatabase, stamp_of
+from faultfarm.archive.index.trends import steps_on
 from faultfarm.errors import FaultfarmError
-from faultfarm.index.catalog import Catalog
-from faultfarm.index.store import Store, stamp_of
-from faultfarm.index.trends import steps_on
 from faultfarm.site.context import Site
 from faultfarm.site.overview import HOME_BRANCHES
 
@@ -18,7 +18,7 @@ RESCAN_SECONDS = 30  # only this finds a file that was changed in its folder
 
 class LiveSite:
     def __init__(self, archive: Archive) -> None:
-        self._store, self._lock = Store(archive), threading.Lock()
+        self._store, self._lock = IndexDatabase(archive), threading.Lock()
         self._site = Site(Catalog(self._store))
         self._seen: list[str] = []
         self.current()
@@ -34,9 +34,14 @@ class LiveSite:
         return self._site
 
     def _signs(self) -> list[str]:
-        shelves = self._store.archive.shelves
-        changing = [shelves[note.shelf].document(note.id) for note in self._site.catalog.unsettled]
-        return list(map(stamp_of, [*(shelf.path for shelf in shelves.values()), *changing]))
+        collections = self._store.archive.collections
+        changing = [
+            collections[entry_summary.collection].document(entry_summary.id)
+            for entry_summary in self._site.catalog.unsettled
+        ]
+        return list(
+            map(stamp_of, [*(collection.path for collection in collections.values()), *changing])
+        )
 
     def warm_up(self, *, rescan: bool = False) -> None:
         """Do now what the next visitor would have to wait for."""

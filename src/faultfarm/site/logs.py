@@ -9,10 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from faultfarm.archive import file_in
+from faultfarm.archive.folders import file_in
 from faultfarm.console.records import MARK, parse_record, unescape
 from faultfarm.errors import InputError
-from faultfarm.model import Crash, LogSpan
+from faultfarm.model.run import Crash, LogSpan
 from faultfarm.site.paths import LOG_PAGE_LINES, log_page_of
 
 MAX_COLUMNS = 2000
@@ -25,7 +25,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _BOOKKEEPING = ("count", "alive", "result")
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     number: int
     text: str
     kind: str  # "crash", "out", "record", "bookkeeping" or ""
@@ -33,7 +33,7 @@ class Line(NamedTuple):
 
 class Excerpt(NamedTuple):
     span: LogSpan
-    lines: list[Line]
+    lines: list[LogLine]
     problem: str = ""
 
 
@@ -90,7 +90,7 @@ class Logs:
         self._folder, self._crashes = folder, crashes
         self.page = lru_cache(8)(self._page)  # neighbouring cases share one
 
-    def _page(self, file: str, page: int) -> list[Line]:
+    def _page(self, file: str, page: int) -> list[LogLine]:
         """With the first line of the next, if there is one."""
         path, first = file_in(self._folder, file), (page - 1) * LOG_PAGE_LINES + 1
         raw = _log(path, path.stat().st_mtime_ns).read(first, first + LOG_PAGE_LINES)
@@ -116,15 +116,15 @@ def pages_of(span: LogSpan) -> range:
     return range(log_page_of(span.first), log_page_of(span.last) + 1)
 
 
-def _line(number: int, raw: bytes) -> Line:
+def _line(number: int, raw: bytes) -> LogLine:
     text = _COLOUR.sub("", raw.decode(errors="replace").rstrip())
     if record := parse_record(text):
         time = text[: text.index(MARK)]
         if record.kind in ("out", "part"):
-            return Line(number, time + unescape(record.text), "out")
+            return LogLine(number, time + unescape(record.text), "out")
         kind = "bookkeeping" if record.kind in _BOOKKEEPING else "record"
-        return Line(number, f"{time}{record.kind} {record.text}", kind)
-    return Line(number, text[:MAX_COLUMNS] + "…" * (len(text) > MAX_COLUMNS), "")
+        return LogLine(number, f"{time}{record.kind} {record.text}", kind)
+    return LogLine(number, text[:MAX_COLUMNS] + "…" * (len(text) > MAX_COLUMNS), "")
 
 
 def excerpt_span(own: LogSpan, crashes: Sequence[Crash]) -> LogSpan:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from faultfarm.model import Outcome, Result, Run, Verdict, verdict_of
+from faultfarm.model.run import Outcome, Result, Run, Verdict, verdict_of
 
 MAX_CASES = 2000  # of a run, in its matrix and as static pages
 
@@ -27,7 +27,7 @@ def own_columns(run: Run, link: Callable[[Result], str | None]) -> Iterator[Colu
     for arch in run.arches:
         results = run.results_on(arch)
         # If a log names a case twice, the graver result stands.
-        gravest = {r.id: r for r in sorted(results, key=lambda result: result.outcome.gravity)}
+        gravest = {r.id: r for r in sorted(results, key=lambda result: result.outcome.severity)}
 
         def cell(case: str, gravest: dict[str, Result] = gravest) -> Cell | None:
             result = gravest.get(case)

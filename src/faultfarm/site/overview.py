@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from faultfarm.index.cards import Card
-from faultfarm.index.catalog import Branch, Catalog
-from faultfarm.index.history import failing_on
-from faultfarm.index.notes import Note
-from faultfarm.index.trends import steps_on
-from faultfarm.running import Running, running
+from faultfarm.archive.index.catalog import Branch, Catalog
+from faultfarm.archive.index.entry_summary import EntrySummary
+from faultfarm.archive.index.history import failing_on
+from faultfarm.archive.index.run_summary import RunSummary
+from faultfarm.archive.index.trends import steps_on
+from faultfarm.archive.running import Running, running
 from faultfarm.site import facts, paths
 from faultfarm.site.context import Site
 from faultfarm.site.render import Page
@@ -30,9 +30,15 @@ def home_page(site: Site) -> Page:
         (branch, [s for s in steps_on(catalog, branch) if s.is_latest and s.verdict == "worse"])
         for branch in branches
     ]
-    readable = [note for note in reversed(catalog.notes) if note.started]
-    others = [note for note in readable if not note.is_open][:HOME_OTHERS]
-    whole_runs = filter(catalog.branch_of, reversed(catalog.cards.values()))
+    readable = [
+        entry_summary
+        for entry_summary in reversed(catalog.entry_summaries)
+        if entry_summary.started
+    ]
+    others = [entry_summary for entry_summary in readable if not entry_summary.is_open][
+        :HOME_OTHERS
+    ]
+    whole_runs = filter(catalog.branch_of, reversed(catalog.summaries.values()))
     return site.render(
         "home.html",
         paths.HOME,
@@ -41,19 +47,25 @@ def home_page(site: Site) -> Page:
         # A static site would go on saying so long after.
         running=running(site.archive) if site.is_live else [],
         now=time.time(),
-        queue=[note for note in catalog.notes if note.is_open],
+        queue=[entry_summary for entry_summary in catalog.entry_summaries if entry_summary.is_open],
         branches=branches,
         failing=[row for row in failing if any(row[1:])],
         slower=[pair for pair in slower if pair[1]],
-        worse=[note for note in readable[:RECENT_OTHERS] if note.worse][:HOME_SLOWDOWNS],
-        cards=list(itertools.islice(whole_runs, HOME_RUNS)),
+        worse=[entry_summary for entry_summary in readable[:RECENT_OTHERS] if entry_summary.worse][
+            :HOME_SLOWDOWNS
+        ],
+        summaries=list(itertools.islice(whole_runs, HOME_RUNS)),
         others=others,
     )
 
 
-def _unjudged(branch: Branch) -> list[tuple[str, Card]]:
+def _unjudged(branch: Branch) -> list[tuple[str, RunSummary]]:
     """Silence is never a pass, so it is shown beside the failures."""
-    return [(arch, card) for arch, card in branch.latest.items() if card.verdicts[arch] == "error"]
+    return [
+        (arch, summary)
+        for arch, summary in branch.latest.items()
+        if summary.verdicts[arch] == "error"
+    ]
 
 
 def running_page(site: Site, run: Running) -> Page:
@@ -65,25 +77,31 @@ def page_count(entries: Sequence[object]) -> int:
     return math.ceil(len(entries) / PAGE_ENTRIES)
 
 
-def on_page(entries: Sequence[Card | Note], page: int | None) -> Sequence[Card | Note]:
+def on_page(
+    entries: Sequence[RunSummary | EntrySummary], page: int | None
+) -> Sequence[RunSummary | EntrySummary]:
     """Pages count from the oldest, so a new entry changes only the last. None is the newest."""
     if page is None:
         return entries[-PAGE_ENTRIES:]
     return entries[(page - 1) * PAGE_ENTRIES : page * PAGE_ENTRIES]
 
 
-def listing_page(site: Site, shelf: str, page: int | None) -> Page:
-    entries = site.catalog.shelf(shelf)
+def listing_page(site: Site, collection: str, page: int | None) -> Page:
+    entries = site.catalog.collection(collection)
     return site.render(
         "listing.html",
-        paths.listing(shelf, page),
+        paths.listing(collection, page),
         catalog=site.catalog,
-        shelf=shelf,
+        collection=collection,
         entries=on_page(entries, page)[::-1],
         older=page - 1 if page else page_count(entries[:-PAGE_ENTRIES]),
         page=page,
         is_last=page == page_count(entries),
-        unreadable=[note for note in site.catalog.unreadable if note.shelf == shelf and not page],
+        unreadable=[
+            entry_summary
+            for entry_summary in site.catalog.unreadable
+            if entry_summary.collection == collection and not page
+        ],
     )
 
 
@@ -98,7 +116,7 @@ def branches_page(site: Site) -> Page:
 @dataclass
 class CrashGroup:
     title: str
-    sightings: list[tuple[Card, str, str]] = field(default_factory=list)  # newest first
+    sightings: list[tuple[RunSummary, str, str]] = field(default_factory=list)  # newest first
 
     @property
     def arches(self) -> list[str]:
@@ -106,15 +124,15 @@ class CrashGroup:
 
     @property
     def runs(self) -> int:
-        return len({card.id for card, _, _ in self.sightings})
+        return len({summary.id for summary, _, _ in self.sightings})
 
 
 def crash_groups(catalog: Catalog) -> list[CrashGroup]:
     """The one that was seen last is first."""
     groups: dict[str, CrashGroup] = {}
-    for card in reversed(catalog.cards.values()):
-        for arch, case, title in card.crashes:
-            groups.setdefault(title, CrashGroup(title)).sightings.append((card, arch, case))
+    for summary in reversed(catalog.summaries.values()):
+        for arch, case, title in summary.crashes:
+            groups.setdefault(title, CrashGroup(title)).sightings.append((summary, arch, case))
     return list(groups.values())
 
 
@@ -125,12 +143,14 @@ def crashes_page(site: Site) -> Page:
 
 
 def diff_page(site: Site) -> Page:
-    return site.render("diff.html", paths.DIFF, cards=on_page(site.catalog.shelf("runs"), None))
+    return site.render(
+        "diff.html", paths.DIFF, summaries=on_page(site.catalog.collection("runs"), None)
+    )
 
 
 def search_data(site: Site) -> Page:
     rows = [
         [c.id, c.verdict, c.verdicts, c.title, c.subject, c.words()]
-        for c in reversed(site.catalog.cards.values())
+        for c in reversed(site.catalog.summaries.values())
     ]
     return facts.script(paths.SEARCH_DATA, rows)

@@ -25,12 +25,12 @@ def slug(*names: str) -> str:
     return f"{readable}~{hashlib.sha256(ascii(names).encode()).hexdigest()[:10]}"
 
 
-def entry(shelf: str, entry_id: str, name: str = "index.html") -> str:
-    return f"{shelf}/{entry_id}/{name}"
+def entry(collection: str, entry_id: str, name: str = "index.html") -> str:
+    return f"{collection}/{entry_id}/{name}"
 
 
-def listing(shelf: str, page: int | None = None) -> str:
-    return f"{shelf}/page-{page}.html" if page else f"{shelf}/index.html"
+def listing(collection: str, page: int | None = None) -> str:
+    return f"{collection}/page-{page}.html" if page else f"{collection}/index.html"
 
 
 def case(run_id: str, arch: str, case_id: str) -> str:
@@ -49,8 +49,8 @@ def log(run_id: str, file: str, page: int) -> str:
     return entry("runs", run_id, f"logs/{log_name(file)}.{page}.html")
 
 
-def file(shelf: str, entry_id: str, name: str) -> str:
-    return entry(shelf, entry_id, f"files/{name}")
+def file(collection: str, entry_id: str, name: str) -> str:
+    return entry(collection, entry_id, f"files/{name}")
 
 
 def branch(name: str, setup: str) -> str:

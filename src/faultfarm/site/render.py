@@ -9,13 +9,13 @@ from urllib.parse import quote
 
 import jinja2
 
-from faultfarm.arch import ARCHES
-from faultfarm.cache import digest
-from faultfarm.harmless import harmless
-from faultfarm.paths import cache_dir
-from faultfarm.report import common
+from faultfarm.kernel.variants import ARCHES
+from faultfarm.model import describe
 from faultfarm.site import fragments, paths
-from faultfarm.wording import amount, change
+from faultfarm.system.cache import digest
+from faultfarm.system.formatting import amount, change
+from faultfarm.system.paths import cache_dir
+from faultfarm.system.text import strip_control_chars
 
 ASSETS = Path(__file__).with_name("assets")
 # In the archive's own folders, only runs and pushes have a page.
@@ -41,16 +41,18 @@ class Links:
     def page(self, path: str) -> str:
         return self._top + quoted(path)
 
-    def entry(self, shelf: str, entry_id: str) -> str | None:
-        return self.page(paths.entry(shelf, entry_id, _IN_FOLDER.get(shelf, "index.html")))
+    def entry(self, collection: str, entry_id: str) -> str | None:
+        return self.page(
+            paths.entry(collection, entry_id, _IN_FOLDER.get(collection, "index.html"))
+        )
 
-    def file(self, shelf: str, entry_id: str, name: str) -> str | None:
+    def file(self, collection: str, entry_id: str, name: str) -> str | None:
         return f"./{quoted(name)}"
 
 
 def render(template: str, to: Links, **values: object) -> Page:
     text = _templates().get_template(template).render(to=to, **values)
-    return Page(to.path, harmless(text))
+    return Page(to.path, strip_control_chars(text))
 
 
 def duration(seconds: float | None) -> str:
@@ -89,7 +91,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals |= {
         "arches": ARCHES,
-        "common": common,
+        "describe": describe,
         "fragments": fragments,
         "paths": paths,
     }

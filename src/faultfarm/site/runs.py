@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterator
 from functools import cached_property
 
+from faultfarm.archive.index.history import failures_in, history_of
+from faultfarm.archive.index.metrics import metrics_in
+from faultfarm.archive.index.run_summary import RunSummary, by_case
 from faultfarm.errors import InputError
-from faultfarm.index.cards import Card, by_case
-from faultfarm.index.history import failures_in, history_of
-from faultfarm.index.metrics import metrics_in
-from faultfarm.model import BOOT, BUILD, LogSpan, Result
-from faultfarm.report.common import crashes_in
+from faultfarm.model.describe import crashes_in
+from faultfarm.model.run import BOOT, BUILD, LogSpan, Result
 from faultfarm.site import logs, paths
 from faultfarm.site.context import Site, SiteLinks
 from faultfarm.site.matrix import Cell, Column, Matrix, own_columns
@@ -19,11 +19,11 @@ MAX_LOG_PAGES = 50  # of a run on a static site, beside those that show its fail
 
 
 class RunPages:
-    def __init__(self, site: Site, card: Card) -> None:
-        self.site, self.card = site, card
-        self.run = site.archive.runs.load(card.id)
+    def __init__(self, site: Site, summary: RunSummary) -> None:
+        self.site, self.summary = site, summary
+        self.run = site.archive.runs.load(summary.id)
         self.results = by_case(self.run)
-        self._logs = logs.Logs(site.archive.runs.folder(card.id), self.run.crashes)
+        self._logs = logs.Logs(site.archive.runs.folder(summary.id), self.run.crashes)
 
     def _render(self, template: str, to: SiteLinks, **values: object) -> Page:
         def log_link(file: str, line: int = 1) -> str | None:
@@ -31,28 +31,28 @@ class RunPages:
             if not self.site.is_live and (file, page) not in self._static_log_pages:
                 return None
             is_top = line % paths.LOG_PAGE_LINES == 1
-            return to.page(paths.log(self.card.id, file, page)) + ("" if is_top else f"#L{line}")
+            return to.page(paths.log(self.summary.id, file, page)) + ("" if is_top else f"#L{line}")
 
-        branch = self.site.catalog.branch_of(self.card)
-        shared = {"run": self.run, "card": self.card, "branch": branch, "log_link": log_link}
+        branch = self.site.catalog.branch_of(self.summary)
+        shared = {"run": self.run, "summary": self.summary, "branch": branch, "log_link": log_link}
         return render(template, to, **shared, **values)
 
     def run_page(self) -> Page:
-        catalog, card = self.site.catalog, self.card
-        to = self.site.links(paths.entry("runs", card.id))
-        columns = [*own_columns(self.run, lambda r: to.case(card, r.arch, r.id))]
-        columns += [self._column(to, *where, c) for where, c in catalog.elsewhere(card).items()]
+        catalog, summary = self.site.catalog, self.summary
+        to = self.site.links(paths.entry("runs", summary.id))
+        columns = [*own_columns(self.run, lambda r: to.case(summary, r.arch, r.id))]
+        columns += [self._column(to, *where, c) for where, c in catalog.elsewhere(summary).items()]
         return self._render(
             "run.html",
             to,
-            failures=failures_in(catalog, card),
+            failures=failures_in(catalog, summary),
             results=self.results,
             matrix=Matrix(self.run, columns),
-            previous=next(iter(catalog.earlier(card, 1)), None),
-            users=catalog.users.get(("runs", card.id), []),
+            previous=next(iter(catalog.earlier(summary, 1)), None),
+            users=catalog.users.get(("runs", summary.id), []),
         )
 
-    def _column(self, to: SiteLinks, arch: str, target: str, other: Card) -> Column:
+    def _column(self, to: SiteLinks, arch: str, target: str, other: RunSummary) -> Column:
         def cell(case: str) -> Cell | None:
             outcome = self.site.catalog.outcome(other, (arch, case))
             return Cell(outcome, to.nearest(other, arch, case)) if outcome else None
@@ -63,12 +63,14 @@ class RunPages:
         crashes, metrics, info = crashes_in(self.run, result), result.metrics, result.metric_info
         return self._render(
             "case.html",
-            self.site.links(paths.case(self.card.id, result.arch, result.id)),
+            self.site.links(paths.case(self.summary.id, result.arch, result.id)),
             result=result,
             crashes=crashes,
-            history=history_of(self.site.catalog, self.card, (result.arch, result.id)),
+            history=history_of(self.site.catalog, self.summary, (result.arch, result.id)),
             excerpt=result.log and self._logs.excerpt(result.log, crashes),
-            others=[r for arch in self.card.verdicts if (r := self.results.get((arch, result.id)))],
+            others=[
+                r for arch in self.summary.verdicts if (r := self.results.get((arch, result.id)))
+            ],
             has_trend=self._is_recent and any(not m.is_counter for m, _ in metrics_in(result)),
             counters=sorted(f"{k:28} {v:>9}" for k, v in metrics.items() if v and k not in info),
             repeat=self._repeat(result),
@@ -76,12 +78,12 @@ class RunPages:
 
     @cached_property
     def _is_recent(self) -> bool:
-        branch = self.site.catalog.branch_of(self.card)
-        return bool(branch and any(card is self.card for card in branch.recent))
+        branch = self.site.catalog.branch_of(self.summary)
+        return bool(branch and any(summary is self.summary for summary in branch.recent))
 
     def _repeat(self, result: Result) -> str | None:
         only = [] if result.id in (BUILD, BOOT) else ["-k", result.id]
-        words = ["faultfarm", "rerun", self.card.id, "--arch", result.arch, *only]
+        words = ["faultfarm", "rerun", self.summary.id, "--arch", result.arch, *only]
         return shlex.join(words) if self.run.request else None
 
     @cached_property
@@ -98,7 +100,7 @@ class RunPages:
             lines, problem = [], str(error)
         return self._render(
             "log.html",
-            self.site.links(paths.log(self.card.id, file, page)),
+            self.site.links(paths.log(self.summary.id, file, page)),
             span=span,
             lines=lines[:size],
             has_more=len(lines) > size,
@@ -108,9 +110,9 @@ class RunPages:
 
     @cached_property
     def _with_pages(self) -> list[Result]:
-        is_in_full = self.card.id in (self.site.in_full or ())
-        keys = self.results if is_in_full else {(a, c): None for a, c, *_ in self.card.troubles}
-        return [self.results[key] for key in keys if self.site.has_case_page(self.card, *key)]
+        is_in_full = self.summary.id in (self.site.in_full or ())
+        keys = self.results if is_in_full else {(a, c): None for a, c, *_ in self.summary.troubles}
+        return [self.results[key] for key in keys if self.site.has_case_page(self.summary, *key)]
 
     @cached_property
     def _static_log_pages(self) -> set[tuple[str, int]]:
@@ -119,7 +121,7 @@ class RunPages:
         for result in self._with_pages:
             if result.log and not result.outcome.is_good:
                 needed |= set(_pages(logs.excerpt_span(result.log, crashes_in(self.run, result))))
-            if result.log and self.card.id in (self.site.in_full or ()):
+            if result.log and self.summary.id in (self.site.in_full or ()):
                 wanted |= dict.fromkeys(_pages(result.log))
         return needed | set(list(wanted)[:MAX_LOG_PAGES])
 

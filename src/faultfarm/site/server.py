@@ -11,12 +11,11 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.wrappers import Response
 
-from faultfarm.addresses import is_loopback
-from faultfarm.archive import Archive
+from faultfarm.archive.folders import Archive
+from faultfarm.archive.index.catalog import Branch
+from faultfarm.archive.index.run_summary import RunSummary
+from faultfarm.archive.running import running
 from faultfarm.errors import InputError
-from faultfarm.index.cards import Card
-from faultfarm.index.catalog import Branch
-from faultfarm.running import running
 from faultfarm.site import entries, facts, overview, paths
 from faultfarm.site.api import api, first, site
 from faultfarm.site.branches import BranchPages
@@ -24,6 +23,7 @@ from faultfarm.site.context import Site, is_published
 from faultfarm.site.live import LiveSite
 from faultfarm.site.render import ASSETS, Page
 from faultfarm.site.runs import RunPages
+from faultfarm.system.addresses import is_loopback
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
@@ -58,38 +58,40 @@ for _number, _name in enumerate(_TOP_PAGES):
     pages.add_url_rule(f"/{_name}", f"top-{_number}", functools.partial(_top_page, _name))
 
 
-@pages.get("/<shelf>/")
-@pages.get("/<shelf>/index.html")
-@pages.get("/<shelf>/page-<int(min=1):page>.html")
-def listing(shelf: str, page: int | None = None) -> Response:
-    count = overview.page_count(site().catalog.shelf(shelf))
-    if shelf not in site().archive.shelves or (page or 0) > count:
+@pages.get("/<collection>/")
+@pages.get("/<collection>/index.html")
+@pages.get("/<collection>/page-<int(min=1):page>.html")
+def listing(collection: str, page: int | None = None) -> Response:
+    count = overview.page_count(site().catalog.collection(collection))
+    if collection not in site().archive.collections or (page or 0) > count:
         raise NotFound
-    return _sent(overview.listing_page(site(), shelf, page))
+    return _sent(overview.listing_page(site(), collection, page))
 
 
-@pages.get("/<shelf>/<entry_id>/")
-@pages.get("/<shelf>/<entry_id>/index.html")
-def entry(shelf: str, entry_id: str) -> Response:
+@pages.get("/<collection>/<entry_id>/")
+@pages.get("/<collection>/<entry_id>/index.html")
+def entry(collection: str, entry_id: str) -> Response:
     catalog = site().catalog
-    found = catalog.entries.get((shelf, entry_id))
-    if isinstance(found, Card):
+    found = catalog.entries.get((collection, entry_id))
+    if isinstance(found, RunSummary):
         return _sent(_run(entry_id).run_page())
     if found:
         return _sent(entries.entry_page(site(), found))
     if entry_id == "latest":
-        latest = first(reversed(catalog.shelf(shelf)))
+        latest = first(reversed(catalog.collection(collection)))
         return flask.redirect(f"../{latest.id}/index.html")
-    under_way = (run for run in running(site().archive) if (shelf, entry_id) == ("runs", run.id))
+    under_way = (
+        run for run in running(site().archive) if (collection, entry_id) == ("runs", run.id)
+    )
     return _sent(overview.running_page(site(), first(under_way)))
 
 
-@pages.get("/<shelf>/<entry_id>/files/<path:name>")
-def file(shelf: str, entry_id: str, name: str) -> Response:
-    if (shelf, entry_id) not in site().catalog.entries or not is_published(name):
+@pages.get("/<collection>/<entry_id>/files/<path:name>")
+def file(collection: str, entry_id: str, name: str) -> Response:
+    if (collection, entry_id) not in site().catalog.entries or not is_published(name):
         raise NotFound
     try:
-        path = site().archive.shelves[shelf].file(entry_id, name)
+        path = site().archive.collections[collection].file(entry_id, name)
     except InputError:
         raise NotFound from None
     return flask.send_file(path, "application/gzip" if name.endswith(".gz") else "text/plain")
@@ -98,16 +100,16 @@ def file(shelf: str, entry_id: str, name: str) -> Response:
 def _run(run_id: str) -> RunPages:
     if ("runs", run_id) not in site().catalog.entries:
         raise NotFound
-    if run_id not in site().catalog.cards:
+    if run_id not in site().catalog.summaries:
         site().archive.runs.load(run_id)  # which says what is wrong with it
         raise NotFound
-    return RunPages(site(), site().catalog.cards[run_id])
+    return RunPages(site(), site().catalog.summaries[run_id])
 
 
 @pages.get("/runs/<run_id>/facts.js")
 def run_data(run_id: str) -> Response:
     run = _run(run_id)
-    return _sent(facts.run_data(run.card, run.run))
+    return _sent(facts.run_data(run.summary, run.run))
 
 
 @pages.get("/runs/<run_id>/cases/<name>.html")
@@ -124,9 +126,11 @@ def log(run_id: str, name: str, page: int) -> Response:
 
 @pages.get("/configs/<digest>.js")
 def config(digest: str) -> Response:
-    cards = reversed(site().catalog.cards.values())
-    card, arch = first((c, arch) for c in cards for arch, d in c.configs.items() if d == digest)
-    return _sent(facts.config_data(site().archive, card, arch))
+    summaries = reversed(site().catalog.summaries.values())
+    summary, arch = first(
+        (c, arch) for c in summaries for arch, d in c.configs.items() if d == digest
+    )
+    return _sent(facts.config_data(site().archive, summary, arch))
 
 
 def _branch(name: str) -> Branch:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from faultfarm.model import Run
-from faultfarm.push_model import Push
-from faultfarm.report.common import crashes_in, worth_a_look
+from faultfarm.model.describe import crashes_in, results_to_show
+from faultfarm.model.push import Push
+from faultfarm.model.run import Run
 from faultfarm.site import paths
 from faultfarm.site.logs import Logs
 from faultfarm.site.matrix import Matrix, own_columns
@@ -14,7 +14,7 @@ from faultfarm.site.render import ASSETS, Links, render
 
 
 def run_page(run: Run, folder: Path) -> str:
-    troubles, logs = worth_a_look(run), Logs(folder, run.crashes)
+    troubles, logs = results_to_show(run), Logs(folder, run.crashes)
     anchors = {(r.arch, r.id): f"#{paths.slug(r.arch, r.id)}" for r in troubles}
     return _render(
         "run_alone.html",

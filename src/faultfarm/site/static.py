@@ -1,26 +1,31 @@
 """Write the site into a folder. Only what has changed since the last time is written again."""
 
 import json
+import multiprocessing
 import os
 import shutil
+import signal
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from faultfarm import host
-from faultfarm.archive import Archive
-from faultfarm.cache import digest
-from faultfarm.errors import InputError
-from faultfarm.index.catalog import Catalog
-from faultfarm.index.store import Store
-from faultfarm.locks import locked
+from faultfarm.archive.folders import Archive
+from faultfarm.archive.index.catalog import Catalog
+from faultfarm.archive.index.database import IndexDatabase
+from faultfarm.errors import FarmError, InputError
 from faultfarm.site import entries, paths
 from faultfarm.site.context import Site
 from faultfarm.site.render import Page
 from faultfarm.site.units import Copy, Unit, units
-from faultfarm.site.workers import Workers
+from faultfarm.system import host
+from faultfarm.system.cache import digest
+from faultfarm.system.files import replace_file
+from faultfarm.system.locks import locked
 
 MANIFEST = ".faultfarm-site.json"
 MAX_WORKERS = 2  # a new run's pages, and its branch's
@@ -41,12 +46,12 @@ class Written:
 def write_site(archive: Archive, out: Path, newest_in_full: int) -> Written:
     _check(archive, out)
     with locked(out / f"{MANIFEST}.lock"):
-        store = Store(archive)
+        store = IndexDatabase(archive)
         store.refresh()
         catalog, manifest = Catalog(store), _read_manifest(out)
         # Pages that a run has once had stay, so that links to them keep working.
-        newest = list(catalog.cards)[::-1][:newest_in_full]
-        in_full = {*manifest["in_full"], *newest} & catalog.cards.keys()
+        newest = list(catalog.summaries)[::-1][:newest_in_full]
+        in_full = {*manifest["in_full"], *newest} & catalog.summaries.keys()
         writer = _Writer(Site(catalog, in_full), out, manifest["units"])
         if manifest["code"] != (code := _code_stamp()):
             writer.stamps.update(dict.fromkeys(writer.stamps))
@@ -54,15 +59,17 @@ def write_site(archive: Archive, out: Path, newest_in_full: int) -> Written:
         try:
             writer.write_all()
         finally:
-            _replace(out / MANIFEST, json.dumps(manifest))
-    return Written(len(catalog.cards), writer.pages, writer.problems)
+            replace_file(out / MANIFEST, json.dumps(manifest))
+    return Written(len(catalog.summaries), writer.pages, writer.problems)
 
 
 def _check(archive: Archive, out: Path) -> None:
-    shelves = [shelf.path.resolve() for shelf in archive.shelves.values()]
-    if out.resolve() == archive.root.resolve() or any(map(out.resolve().is_relative_to, shelves)):
+    collections = [collection.path.resolve() for collection in archive.collections.values()]
+    if out.resolve() == archive.root.resolve() or any(
+        map(out.resolve().is_relative_to, collections)
+    ):
         raise InputError(f"{out} is the archive's own; give the site another folder")
-    ours = [paths.HOME, "assets", "branches", "configs", *archive.shelves]
+    ours = [paths.HOME, "assets", "branches", "configs", *archive.collections]
     if not (out / MANIFEST).exists() and (taken := [n for n in ours if (out / n).exists()]):
         raise InputError(f"{out} has its own {taken[0]}, and is not a site that faultfarm wrote")
     try:
@@ -83,44 +90,71 @@ def _read_manifest(out: Path) -> dict[str, Any]:
 
 def _code_stamp() -> str:
     package = Path(__file__).parents[1]
-    folders = ("site", "site/templates", "site/assets", "index", "report")
+    folders = ("site", "site/templates", "site/assets", "archive/index", "report", "model")
     return digest(*sorted(path for name in folders for path in package.glob(f"{name}/*.*")))
 
 
-def _replace(path: Path, text: str) -> None:
-    """A web server never gives out half a page. A new one has no links to it yet."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}") if path.exists() else path
-    draft.write_bytes(text.encode(errors="replace"))
-    if draft is not path:
-        if path.name != MANIFEST:
-            path.unlink(missing_ok=True)  # or ext4 waits for the disk before it renames
-        draft.replace(path)
+_jobs: dict[str, Callable[[], _Done]] = {}  # in a worker; they cannot be pickled
+
+
+def _start_worker(store: IndexDatabase, jobs: Mapping[str, Callable[[], _Done]]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent shuts the pool down
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    store.reconnect()
+    _jobs.update(jobs)
+
+
+def _exit_with_parent() -> None:
+    """After a kill, an idle worker would otherwise keep the site's lock for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_job(path: str) -> _Done:
+    return _jobs[path]()
 
 
 class _Writer:
     def __init__(self, site: Site, out: Path, stamps: dict[str, str | None]) -> None:
         self.stamps, self.pages = stamps, 0
-        self.problems = [note.title for note in site.catalog.unreadable]
+        self.problems = [entry_summary.title for entry_summary in site.catalog.unreadable]
         self._site, self._out = site, out
 
     def write_all(self) -> None:
-        gone, top, store = set(self.stamps), str(self._out), self._site.catalog.store
-        workers = Workers[_Done](min(host.cores(), MAX_WORKERS), store.reconnect)
-        for unit in units(self._site):
-            gone.discard(unit.path)
-            if unit.path == paths.HOME:
-                workers.wait()  # so that what it links to is there
-            is_current = unit.stamp and self.stamps.get(unit.path) == unit.stamp
-            if not is_current or not os.access(f"{top}/{unit.path}", os.F_OK):
-                self.stamps[unit.path] = None
-                if unit.is_large and store.is_shared:
-                    workers.start(partial(self._write, unit), partial(self._note, unit))
-                else:
-                    self._note(unit, self._write(unit))
+        wanted, top = {unit.path: unit for unit in units(self._site)}, str(self._out)
+        gone = self.stamps.keys() - wanted
+        stale = [
+            unit
+            for path, unit in wanted.items()
+            if not (unit.stamp and self.stamps.get(path) == unit.stamp)
+            or not os.access(f"{top}/{path}", os.F_OK)
+        ]
+        self.stamps.update(dict.fromkeys(unit.path for unit in stale))
+        self._write_units([unit for unit in stale if unit.path != paths.HOME])
+        self._note(wanted[paths.HOME], self._write(wanted[paths.HOME]))  # after what it links to
         for name in gone:
             path = self._out / name
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             del self.stamps[name]
+
+    def _write_units(self, stale: list[Unit]) -> None:
+        """The large ones go to forked processes, which have the whole catalog already."""
+        store = self._site.catalog.store
+        large = {unit.path: unit for unit in stale if unit.is_large and store.is_shared}
+        jobs = {path: partial(self._write, unit) for path, unit in large.items()}
+        count, fork = min(host.cores(), MAX_WORKERS), multiprocessing.get_context("fork")
+        pool = ProcessPoolExecutor(count, fork, partial(_start_worker, store, jobs))
+        try:
+            results = pool.map(_run_job, large)
+            for unit in (unit for unit in stale if unit.path not in large):
+                self._note(unit, self._write(unit))
+            for unit, done in zip(large.values(), results, strict=True):
+                self._note(unit, done)
+        except BrokenProcessPool:
+            raise FarmError("a process that was writing pages has died") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _note(self, unit: Unit, done: _Done) -> None:
         self.pages += done.pages
@@ -151,7 +185,7 @@ class _Writer:
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(item, Page):
-            _replace(path, item.text)
+            replace_file(path, item.text, durable=False)
             return path
         path.unlink(missing_ok=True)
         try:

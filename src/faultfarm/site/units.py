@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from faultfarm.cache import digest
-from faultfarm.index.cards import Card
-from faultfarm.index.catalog import Branch
-from faultfarm.index.history import SHOWN
-from faultfarm.index.notes import UNREADABLE, Note
-from faultfarm.paths import CLAIMS
+from faultfarm.archive.index.catalog import Branch
+from faultfarm.archive.index.entry_summary import UNREADABLE, EntrySummary
+from faultfarm.archive.index.history import SHOWN
+from faultfarm.archive.index.run_summary import RunSummary
 from faultfarm.site import entries, facts, overview, paths
 from faultfarm.site.branches import BranchPages
 from faultfarm.site.context import Site, is_published
 from faultfarm.site.render import ASSETS, Page
 from faultfarm.site.runs import RunPages
+from faultfarm.system.cache import digest
+from faultfarm.system.paths import CLAIMS
 
 
 class Copy(NamedTuple):
@@ -38,16 +38,26 @@ def units(site: Site) -> Iterator[Unit]:
     yield Unit("assets", "fixed", _assets)
     for branch in catalog.branches:
         folder = paths.branch(branch.name, branch.setup).removesuffix("/index.html")
-        stamp = branch.stamp + _stamp(catalog.earlier(branch.cards[0], SHOWN))
+        stamp = branch.stamp + _stamp(catalog.earlier(branch.summaries[0], SHOWN))
         yield Unit(folder, stamp, functools.partial(_branch, site, branch), is_large=True)
     yield from _runs(site)
-    for note in catalog.notes:
-        near = [catalog.entries.get((shelf, part)) for shelf, part in note.parts]
-        stamp = _stamp([note, *filter(None, near), *catalog.users.get((note.shelf, note.id), [])])
-        yield Unit(f"{note.shelf}/{note.id}", stamp, functools.partial(_entry, site, note))
-    for shelf in site.archive.shelves:
-        yield from _listings(site, shelf)
-    claimed = _stamp([*catalog.shelf("reproductions"), *catalog.shelf("comparisons")[:1]])
+    for entry_summary in catalog.entry_summaries:
+        near = [catalog.entries.get((collection, part)) for collection, part in entry_summary.parts]
+        stamp = _stamp(
+            [
+                entry_summary,
+                *filter(None, near),
+                *catalog.users.get((entry_summary.collection, entry_summary.id), []),
+            ]
+        )
+        yield Unit(
+            f"{entry_summary.collection}/{entry_summary.id}",
+            stamp,
+            functools.partial(_entry, site, entry_summary),
+        )
+    for collection in site.archive.collections:
+        yield from _listings(site, collection)
+    claimed = _stamp([*catalog.collection("reproductions"), *catalog.collection("comparisons")[:1]])
     yield _page(paths.CLAIMS, digest(claimed, CLAIMS), entries.claims_page, site)
     yield _page(paths.BRANCHES, None, overview.branches_page, site)
     yield _page(paths.CRASHES, None, overview.crashes_page, site)
@@ -60,7 +70,7 @@ def _page(path: str, stamp: str | None, make: Callable[..., Page], *arguments: o
     return Unit(path, stamp, lambda: [make(*arguments)])
 
 
-def _stamp(shown: Iterable[Card | Note]) -> str:
+def _stamp(shown: Iterable[RunSummary | EntrySummary]) -> str:
     return digest("".join([entry.id + entry.stamp for entry in shown]))
 
 
@@ -70,63 +80,71 @@ def _assets() -> Iterator[Page]:
 
 def _runs(site: Site) -> Iterator[Unit]:
     catalog, configs = site.catalog, set()
-    pages_of = functools.lru_cache(1)(lambda run_id: RunPages(site, catalog.cards[run_id]))
-    for card in reversed(catalog.cards.values()):
-        branch = catalog.branch_of(card)
-        past = [card, *catalog.earlier(card, SHOWN)]
-        past += [other for other in catalog.same_kernel(card) if _may_be_flaky(card, other)]
+    pages_of = functools.lru_cache(1)(lambda run_id: RunPages(site, catalog.summaries[run_id]))
+    for summary in reversed(catalog.summaries.values()):
+        branch = catalog.branch_of(summary)
+        past = [summary, *catalog.earlier(summary, SHOWN)]
+        past += [other for other in catalog.same_kernel(summary) if _may_be_flaky(summary, other)]
         # "Failing since" may reach further back, to a run that is pruned one day.
-        past += branch.cards[:1] if branch and card.troubles else []
-        is_in_full = card.id in (site.in_full or ())
+        past += branch.summaries[:1] if branch and summary.troubles else []
+        is_in_full = summary.id in (site.in_full or ())
         stamp = f"{_stamp(past)} {is_in_full} {branch is None}"
-        contents = functools.partial(_run, site, pages_of, card)
-        yield Unit(f"runs/{card.id}", stamp, contents, is_in_full)
-        beside, users = catalog.elsewhere(card), catalog.users.get(("runs", card.id), [])
+        contents = functools.partial(_run, site, pages_of, summary)
+        yield Unit(f"runs/{summary.id}", stamp, contents, is_in_full)
+        beside, users = catalog.elsewhere(summary), catalog.users.get(("runs", summary.id), [])
         stamp += _stamp(beside.values()) + _stamp(users) if beside or users else ""
-        path = paths.entry("runs", card.id)
-        yield _page(path, stamp, lambda run_id: pages_of(run_id).run_page(), card.id)
-        for arch, config in card.configs.items():
+        path = paths.entry("runs", summary.id)
+        yield _page(path, stamp, lambda run_id: pages_of(run_id).run_page(), summary.id)
+        for arch, config in summary.configs.items():
             if config not in configs:
                 configs.add(config)
                 path = paths.config_data(config)
-                yield _page(path, "fixed", facts.config_data, site.archive, card, arch)
+                yield _page(path, "fixed", facts.config_data, site.archive, summary, arch)
 
 
-def _may_be_flaky(card: Card, twin: Card) -> bool:
-    return twin.setup == card.setup and bool(twin.troubles or card.troubles)
+def _may_be_flaky(summary: RunSummary, twin: RunSummary) -> bool:
+    return twin.setup == summary.setup and bool(twin.troubles or summary.troubles)
 
 
-def _run(site: Site, pages_of: Callable[[str], RunPages], card: Card) -> Iterator[Page | Copy]:
-    pages = pages_of(card.id)
-    yield from _files(site, "runs", card.id)
-    yield facts.run_data(card, pages.run)
+def _run(
+    site: Site, pages_of: Callable[[str], RunPages], summary: RunSummary
+) -> Iterator[Page | Copy]:
+    pages = pages_of(summary.id)
+    yield from _files(site, "runs", summary.id)
+    yield facts.run_data(summary, pages.run)
     yield from pages.static_pages()
 
 
-def _entry(site: Site, note: Note) -> Iterator[Page | Copy]:
-    if note.state != UNREADABLE:
-        yield from _files(site, note.shelf, note.id)
-    yield entries.entry_page(site, note)
+def _entry(site: Site, entry_summary: EntrySummary) -> Iterator[Page | Copy]:
+    if entry_summary.state != UNREADABLE:
+        yield from _files(site, entry_summary.collection, entry_summary.id)
+    yield entries.entry_page(site, entry_summary)
 
 
 def _branch(site: Site, branch: Branch) -> Iterator[Page]:
     return BranchPages(site, branch).static_pages()
 
 
-def _files(site: Site, shelf: str, entry_id: str) -> Iterator[Copy]:
-    folder = site.archive.shelves[shelf].folder(entry_id)
+def _files(site: Site, collection: str, entry_id: str) -> Iterator[Copy]:
+    folder = site.archive.collections[collection].folder(entry_id)
     for path in folder.rglob("*"):
         name = path.relative_to(folder).as_posix()
         if is_published(name) and not path.is_symlink() and path.is_file():
-            yield Copy(paths.file(shelf, entry_id, name), path)
+            yield Copy(paths.file(collection, entry_id, name), path)
 
 
-def _listings(site: Site, shelf: str) -> Iterator[Unit]:
-    listed = site.catalog.shelf(shelf)
+def _listings(site: Site, collection: str) -> Iterator[Unit]:
+    listed = site.catalog.collection(collection)
     count = overview.page_count(listed)
     for page in range(1, count + 1):
         shown = overview.on_page(listed, page)
-        users = [note for e in shown for note in site.catalog.users.get((shelf, e.id), [])]
+        users = [
+            entry_summary
+            for e in shown
+            for entry_summary in site.catalog.users.get((collection, e.id), [])
+        ]
         stamp = f"{_stamp([*shown, *users])} {page == count}"
-        yield _page(paths.listing(shelf, page), stamp, overview.listing_page, site, shelf, page)
-    yield _page(paths.listing(shelf), None, overview.listing_page, site, shelf, None)
+        yield _page(
+            paths.listing(collection, page), stamp, overview.listing_page, site, collection, page
+        )
+    yield _page(paths.listing(collection), None, overview.listing_page, site, collection, None)

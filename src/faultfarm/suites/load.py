@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from faultfarm.errors import InputError
-from faultfarm.paths import SUITES
 from faultfarm.suites.schema import Case, KnownFailure, SelftestUse, SuiteFile, Words
 from faultfarm.suites.yamlfile import read_yaml, validated
+from faultfarm.system.paths import SUITES
 
 MAX_CASES = 2000
 SELFTEST_PREFIX = "kselftest:"

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from faultfarm.build.selftests import Selftests
-from faultfarm.model import Outcome
-from faultfarm.request import Request
+from faultfarm.kernel.build.selftests import Selftests
+from faultfarm.model.request import Request
+from faultfarm.model.run import Outcome
 from faultfarm.suites.features import expected_features
 from faultfarm.suites.load import Suite
-from faultfarm.suites.schema import Case, KnownFailure, Shape
+from faultfarm.suites.schema import Case, GuestSpec, KnownFailure
 from faultfarm.suites.yamlfile import validated
 
 SELFTESTS_IN_GUEST = "faultfarm/selftests"
@@ -20,15 +20,23 @@ SELFTESTS_IN_GUEST = "faultfarm/selftests"
 class Planned:
     id: str
     case: Case
-    shape: Shape
+    guest: GuestSpec
     directory: str = "/tmp"
     known_failures: list[KnownFailure] = field(default_factory=list)
     is_replay: bool = False  # the shrunk form of an earlier failure
     # An outcome and its reason, where those are known without running the case
-    settled: tuple[Outcome, str] | None = None
-    # Known once the kernel is built. The repr, which keys a run that waits in a lab, omits them.
-    applies: bool = field(default=True, repr=False)  # to this architecture
-    features: tuple[str, ...] = field(default=(), repr=False)
+    preset_outcome: tuple[Outcome, str] | None = None
+    # Known once the kernel is built
+    applies: bool = True  # to this architecture
+    features: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        """This text keys a run that waits in a lab, so it keeps the released names."""
+        return (
+            f"Planned(id={self.id!r}, case={self.case!r}, shape={self.guest!r}, "
+            f"directory={self.directory!r}, known_failures={self.known_failures!r}, "
+            f"is_replay={self.is_replay!r}, settled={self.preset_outcome!r})"
+        )
 
 
 def plan_suite(suite: Suite, request: Request, selftests: Selftests | None = None) -> list[Planned]:
@@ -38,24 +46,24 @@ def plan_suite(suite: Suite, request: Request, selftests: Selftests | None = Non
         Planned(
             suite.id_of(case),
             case,
-            shape,
+            guest,
             known_failures=[k for k in suite.known_failures if fnmatchcase(case.name, k.case)],
         )
         for asked in cases
-        for shape in [shape_for(asked.guest, request)]
-        for case in _swept(asked, shape.cpus)
+        for guest in [guest_spec_for(asked.guest, request)]
+        for case in _swept(asked, guest.cpus)
     ]
     return [_as_selftest(planned, selftests) for planned in plan] if selftests else plan
 
 
-def shape_for(asked: Shape, request: Request) -> Shape:
-    """The command line has the last word on the guest's shape."""
+def guest_spec_for(asked: GuestSpec, request: Request) -> GuestSpec:
+    """The command line has the last word on the guest's CPUs, nodes and memory."""
     cpus = request.cpus or asked.cpus
     nodes = request.nodes or min(asked.nodes, cpus)
     block = 256 * nodes
     memory = request.memory_mib or -(-asked.memory_mib // block) * block
     fields = asked.model_dump() | {"cpus": cpus, "nodes": nodes, "memory_mib": memory}
-    return validated(Shape, fields, "the guest's shape")
+    return validated(GuestSpec, fields, "the guest's CPUs, nodes and memory")
 
 
 def _swept(case: Case, cpus: int) -> list[Case]:
@@ -89,17 +97,20 @@ def _unlisted(suite: Suite, selftests: Selftests) -> list[Case]:
 
 
 def _as_selftest(planned: Planned, selftests: Selftests) -> Planned:
-    program, settled = _program(planned.case), None
+    program, preset_outcome = _program(planned.case), None
     if program in selftests.errors:
-        settled = Outcome.MISSING, f"did not build: {selftests.errors[program]}"
+        preset_outcome = Outcome.MISSING, f"did not build: {selftests.errors[program]}"
     elif planned.case.command[0].startswith("./") and not (selftests.folder / program).exists():
-        settled = Outcome.SKIP, f"this kernel's selftests have no {program} for this architecture"
+        preset_outcome = (
+            Outcome.SKIP,
+            f"this kernel's selftests have no {program} for this architecture",
+        )
         planned = replace(planned, applies=False)
     elif planned.case.output in ("tap", "auto") and (selftests.folder / program).is_file():
         output = "tap" if _prints_a_plan(selftests.folder / program) else "auto"
         planned = replace(planned, case=planned.case.model_copy(update={"output": output}))
     directory = f"/{SELFTESTS_IN_GUEST}/{selftests.collection}"
-    return replace(planned, directory=directory, settled=settled)
+    return replace(planned, directory=directory, preset_outcome=preset_outcome)
 
 
 def _prints_a_plan(program: Path) -> bool:
@@ -124,24 +135,32 @@ def fit_to_kernel(
             if arch in (failure.arch or [arch]) and fnmatchcase(version, failure.kernel)
         ]
         lack = _lack(planned, arch, config)
-        settled = (Outcome.SKIP, lack) if lack else planned.settled
+        preset_outcome = (Outcome.SKIP, lack) if lack else planned.preset_outcome
         applies = planned.applies and arch in (planned.case.needs.arch or [arch])
         fitted.append(
             replace(
-                planned, known_failures=known, settled=settled, applies=applies, features=features
+                planned,
+                known_failures=known,
+                preset_outcome=preset_outcome,
+                applies=applies,
+                features=features,
             )
         )
     return fitted
 
 
 def _lack(planned: Planned, arch: str, config: Mapping[str, str]) -> str | None:
-    needs, shape = planned.case.needs, planned.shape
+    needs, guest = planned.case.needs, planned.guest
     if needs.arch and arch not in needs.arch:
         return f"only for {', '.join(needs.arch)}"
     if absent := [name for name in needs.config if name not in config]:
         return f"needs {', '.join(absent)}"
-    if shape.cpus < needs.cpus:
+    if guest.cpus < needs.cpus:
         return f"needs {needs.cpus} CPUs"
-    if shape.nodes < needs.nodes:
+    if guest.nodes < needs.nodes:
         return f"needs {needs.nodes} NUMA nodes"
     return None
+
+
+def limits_of(plan: Sequence[Planned]) -> dict[str, int]:
+    return {planned.id: planned.case.timeout for planned in plan}

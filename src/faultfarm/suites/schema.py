@@ -1,4 +1,4 @@
-"""What a suite file may say. docs/suites.md explains each key."""
+"""What a suite file may say. docs/reference/suite-files.md explains each key."""
 
 import re
 import shlex
@@ -13,10 +13,10 @@ from pydantic import (
     model_validator,
 )
 
-from faultfarm.arch import find_arch
-from faultfarm.data_model import DataModel
 from faultfarm.errors import InputError
-from faultfarm.model import MetricInfo
+from faultfarm.kernel.variants import find_arch
+from faultfarm.model.base import DataModel
+from faultfarm.model.run import MetricInfo
 from faultfarm.suites.conditions import Condition
 
 MAX_LIST = 200  # the guest runner holds 256 of each kind of field
@@ -59,12 +59,16 @@ class Strict(DataModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class Shape(Strict):
+class GuestSpec(Strict):
     cpus: int = Field(4, ge=1, le=MAX_CPUS)
     nodes: int = Field(2, ge=1, le=16)
     memory_mib: int = Field(1024, ge=256)
     append: Text = ""
     timed: bool = False  # the guest then has the host to itself
+
+    def __repr_name__(self) -> str:
+        """The repr keys waiting bisections and lab runs, so it keeps the released name."""
+        return "Shape"
 
     @model_validator(mode="after")
     def _nodes_can_be_filled(self) -> Self:
@@ -90,7 +94,7 @@ class Case(Strict):
     about: str = ""
     command: Annotated[Words, Field(min_length=1)]
     timeout: int = Field(120, ge=1, le=7 * 24 * 3600)
-    guest: Shape = Shape()
+    guest: GuestSpec = GuestSpec()
     needs: Needs = Needs()
     output: Literal["plain", "tap", "auto", "stress-ng"] = "plain"
     set: Settings = {}

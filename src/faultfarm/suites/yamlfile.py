@@ -6,8 +6,8 @@ from typing import TypeVar
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from faultfarm import files
 from faultfarm.errors import InputError
+from faultfarm.system import files
 
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # after aliases are expanded

@@ -1,1 +1,1 @@
-"""The places where a guest can boot."""
+"""The places where a guest can boot. --target NAME looks for a module NAME here."""

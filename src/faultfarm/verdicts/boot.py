@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from faultfarm.build.kernel import Kernel
-from faultfarm.model import BootInfo, Outcome
-from faultfarm.suites.schema import Shape
+from faultfarm.kernel.build.kernel import Kernel
+from faultfarm.kernel.switches import SWITCHES
+from faultfarm.model.run import BootInfo, Outcome
+from faultfarm.suites.schema import GuestSpec
 from faultfarm.verdicts.transcript import Transcript
 
-SWITCHES = ("fault_path", "hugetlb_fault_mutexes", "numa_delayed_map")
-_SHAPING_ARGUMENT = re.compile(
+_SIZING_ARGUMENT = re.compile(
     r"(?:^| )((?:(?:max|nr_|possible_)cpus|numa|mem|acpi)=\S*|nosm[pt]\b)"
 )
 
@@ -34,8 +34,19 @@ def judge_boot(
     return Outcome.PASS, ""
 
 
-def judge_shape(boot: BootInfo, asked: Shape, kernel: Kernel) -> tuple[Outcome, str]:
-    """Cases that need CPUs or nodes would pass on a smaller guest, and prove nothing."""
+def judge_hardware(
+    boot: BootInfo, asked: GuestSpec, kernel: Kernel, advice: str | None = None
+) -> tuple[Outcome, str]:
+    """Cases that need CPUs or nodes would pass on a smaller guest, and prove nothing.
+
+    With `advice`, the machine may be at fault rather than the kernel.
+    """
+    for name, value in kernel.arch.reads_back:
+        if (found := boot.guest.get(name, "unknown")).lower() != value.lower():
+            return (
+                Outcome.ERROR,
+                f"{kernel.arch.name} needs {name}={value}, but the guest has {found}",
+            )
     wanted = (str(asked.cpus), str(asked.nodes))
     cpus, nodes = boot.guest.get("cpus", wanted[0]), boot.guest.get("nodes", wanted[1])
     if (cpus, nodes) == wanted:
@@ -46,7 +57,7 @@ def judge_shape(boot: BootInfo, asked: Shape, kernel: Kernel) -> tuple[Outcome, 
     )
     config = kernel.config
     limit = int(config.get("CONFIG_NR_CPUS", 1))
-    if argument := _SHAPING_ARGUMENT.search(boot.command_line):
+    if argument := _SIZING_ARGUMENT.search(boot.command_line):
         return Outcome.ERROR, f"{reason}: it was booted with {argument[1]}"
     if limit < asked.cpus:
         return Outcome.ERROR, f"{reason}: CONFIG_NR_CPUS is {limit}"
@@ -54,8 +65,8 @@ def judge_shape(boot: BootInfo, asked: Shape, kernel: Kernel) -> tuple[Outcome, 
         return Outcome.ERROR, f"{reason}: CONFIG_NUMA is off"
     if asked.nodes > 1 << (shift := int(config.get("CONFIG_NODES_SHIFT", 10))):
         return Outcome.ERROR, f"{reason}: CONFIG_NODES_SHIFT is {shift}"
-    if boot.job:
-        return Outcome.ERROR, f"{reason}: is the board's profile right?"
+    if advice:
+        return Outcome.ERROR, f"{reason}: {advice}"
     return Outcome.FAIL, reason
 
 

@@ -7,7 +7,7 @@ from faultfarm.console.reports import Report
 from faultfarm.console.stacks import stacks_of
 from faultfarm.console.symbols import Symbols
 from faultfarm.console.titles import title_of
-from faultfarm.model import Crash, LogSpan
+from faultfarm.model.run import Crash, LogSpan
 
 # After the first few, a broken kernel only repeats itself, and resolving takes time.
 MAX_RESOLVED = 5

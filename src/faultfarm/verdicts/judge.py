@@ -7,10 +7,10 @@ import signal
 from collections.abc import Sequence
 from contextlib import suppress
 
-from faultfarm.model import MetricInfo, Outcome, Result
+from faultfarm.model.run import Cause, MetricInfo, Outcome, Result
 from faultfarm.suites.conditions import Condition
 from faultfarm.suites.plan import Planned
-from faultfarm.verdicts.known import KNOWN, excuse_case, excuse_subtests
+from faultfarm.verdicts.known import excuse_case, excuse_subtests
 from faultfarm.verdicts.subtests import read_subtests
 from faultfarm.verdicts.transcript import CaseLog
 
@@ -57,6 +57,7 @@ def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]
         may_be_known = any(failure.subtest is None for failure in planned.known_failures)
         if (complaint := _own_complaint(log, result)) and not may_be_known:
             result.outcome, result.reason = Outcome.FAIL, complaint
+            result.failed_subtest = next(iter(_failed_subtests(result)), None)
     result.reason = result.reason[:MAX_REASON]
     return result
 
@@ -64,12 +65,18 @@ def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]
 def _judge_ending(planned: Planned, log: CaseLog, result: Result, how: str, status: int) -> None:
     known = [] if log.damage else planned.known_failures
     remarks = excuse_subtests(result.subtests, known)
-    if (how, status) == ("exit", 1) and any(remark.startswith(KNOWN) for remark in remarks):
+    if (how, status) == ("exit", 1) and Cause.KNOWN_FAILURE in remarks.values():
         status = 0  # the excused subtests explain it
     result.outcome, result.reason = _ended(planned, log, result, how, status)
     excuse_case(result, status if how == "signal" else None, log.output, known)
     if result.outcome is Outcome.PASS:
         result.reason = "; ".join(filter(None, [result.reason, *remarks]))
+        if Cause.UNEXPECTED_PASS in remarks.values():
+            result.cause = Cause.UNEXPECTED_PASS
+    elif result.outcome is Outcome.SKIP and not result.cause and not _has_said(log.output, "SKIP"):
+        result.cause = next((test.cause for test in result.subtests), None)  # as its reason is
+    elif result.outcome is Outcome.FAIL and how == "exit":
+        result.failed_subtest = next(iter(_failed_subtests(result)), None)
 
 
 def _crashed(planned: Planned, log: CaseLog, titles: Sequence[str]) -> Judgement:
@@ -107,8 +114,12 @@ def _ended(planned: Planned, log: CaseLog, result: Result, how: str, status: int
     return _unproven(planned, result) or (Outcome.PASS, "")
 
 
+def _failed_subtests(result: Result) -> list[str]:
+    return [test.id for test in result.subtests if test.outcome.blames_kernel]
+
+
 def _own_complaint(log: CaseLog, result: Result) -> str:
-    if failed := [test.id for test in result.subtests if test.outcome.blames_kernel]:
+    if failed := _failed_subtests(result):
         more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
         return f"failed: {failed[0]}{more}"
     if _has_said(log.output, "FAIL"):

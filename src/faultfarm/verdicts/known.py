@@ -3,26 +3,23 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from faultfarm.model import Outcome, Result, Subtest
+from faultfarm.model.run import Cause, Outcome, Result, Subtest
 from faultfarm.suites.schema import KnownFailure
 
-KNOWN = "known failure"
-UNEXPECTED_PASS = "unexpected pass"
 
-
-def excuse_subtests(subtests: Sequence[Subtest], known: Sequence[KnownFailure]) -> list[str]:
-    """Turn the known failures among them into skips. Returns what there is to say of that."""
-    remarks = []
+def excuse_subtests(subtests: Sequence[Subtest], known: Sequence[KnownFailure]) -> dict[str, Cause]:
+    """Turn the known failures among them into skips. Returns remarks, each with its cause."""
+    remarks = {}
     for failure in known:
         matches = [t for t in subtests if failure.subtest and fnmatchcase(t.id, failure.subtest)]
         failed = [test for test in matches if test.outcome is Outcome.FAIL]
         for test in failed:
-            test.outcome, test.reason = Outcome.SKIP, f"{KNOWN}: {failure.reason}"
-        if failed:
-            remarks.append(f"{KNOWN}: {failure.reason}")
-        elif not failure.flaky and any(test.outcome is Outcome.PASS for test in matches):
-            remarks.append(f"{UNEXPECTED_PASS} of {failure.subtest}")
-    return list(dict.fromkeys(remarks))
+            _excuse(test, failure)
+            remarks[test.reason] = Cause.KNOWN_FAILURE
+        has_passed = any(test.outcome is Outcome.PASS for test in matches)
+        if has_passed and not failed and not failure.flaky:
+            remarks[f"unexpected pass of {failure.subtest}"] = Cause.UNEXPECTED_PASS
+    return remarks
 
 
 def excuse_case(
@@ -34,6 +31,11 @@ def excuse_case(
             any(fnmatchcase(line, pattern) for line in output) for pattern in failure.says
         )
         if result.outcome in (Outcome.FAIL, Outcome.MISSING) and is_alike:
-            result.outcome, result.reason = Outcome.SKIP, f"{KNOWN}: {failure.reason}"
+            _excuse(result, failure)
         elif result.outcome is Outcome.PASS and not failure.flaky:
-            result.reason = f"{UNEXPECTED_PASS} of the case"
+            result.reason, result.cause = "unexpected pass of the case", Cause.UNEXPECTED_PASS
+
+
+def _excuse(test: Result | Subtest, failure: KnownFailure) -> None:
+    test.outcome, test.cause = Outcome.SKIP, Cause.KNOWN_FAILURE
+    test.reason = f"known failure: {failure.reason}"

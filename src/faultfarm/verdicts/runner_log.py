@@ -2,9 +2,9 @@
 
 from faultfarm.console.records import Record
 from faultfarm.console.tap import MAX_RESULTS, Test
-from faultfarm.model import Outcome
+from faultfarm.model.run import Outcome
 from faultfarm.suites.plan import Planned
-from faultfarm.suites.schema import Case, Shape
+from faultfarm.suites.schema import Case, GuestSpec
 from faultfarm.verdicts.judge import judge
 from faultfarm.verdicts.transcript import Transcript
 
@@ -49,9 +49,12 @@ class RunnerLog:
         while len(self._transcript.cases) > kept:
             log = self._transcript.cases.pop(0)
             titles = [report.headline for report in log.reports]
-            result = judge(Planned(log.id, _ANY_CASE, Shape()), log, "", titles)
+            result = judge(Planned(log.id, _ANY_CASE, GuestSpec()), log, "", titles)
             self._keep(Test(log.id, result.outcome, result.reason, log.first))
 
     def _keep(self, test: Test) -> None:
-        if len(self._tests) < MAX_RESULTS or test.outcome.gravity > self._tests[-1].outcome.gravity:
+        if (
+            len(self._tests) < MAX_RESULTS
+            or test.outcome.severity > self._tests[-1].outcome.severity
+        ):
             self._tests.append(test)

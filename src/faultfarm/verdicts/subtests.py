@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from faultfarm.console import lines
 from faultfarm.console.tap import TapReader, TooDeepError, flatten
-from faultfarm.model import Outcome, Subtest
+from faultfarm.model.run import Outcome, Subtest
 
 
 def read_subtests(output: Sequence[str]) -> list[Subtest]:

@@ -39,7 +39,7 @@ class Transcript:
         self._partial_output = ""
 
     @property
-    def is_spoiled(self) -> bool:
+    def has_crashed(self) -> bool:
         """A case has crashed the kernel. Whatever runs after it proves nothing."""
         return bool(self.cases and self.cases[-1].reports)
 
@@ -51,9 +51,9 @@ class Transcript:
     def feed(self, line: Line) -> Record | Report | None:
         """The record or the report that starts on this line."""
         self.last_line, self._time = line.number, line.time or self._time
-        if self.cases and self.cases[-1].end is None and not self.is_spoiled:
+        if self.cases and self.cases[-1].end is None and not self.has_crashed:
             self.cases[-1].seconds = round(max(0, self._time - self.cases[-1].began), 3)
-        if self.cases and (self.cases[-1].end is None or self.is_spoiled):
+        if self.cases and (self.cases[-1].end is None or self.has_crashed):
             self.cases[-1].last = line.number
         if record := self._records.feed(line):
             self.read(record)
@@ -99,12 +99,12 @@ class Transcript:
             if self.hello.get("tainted", "0") != "0" and not self.boot_reports:
                 self.add_report("taint", "the kernel tainted itself while booting")
             self._reports.close()
-        elif record.kind == "done" or (record.kind == "begin" and self.is_spoiled):
+        elif record.kind == "done" or (record.kind == "begin" and self.has_crashed):
             self.is_done = True
         elif record.kind == "begin":
             self._reports.close()  # what an earlier case made the kernel dump is not this one's
             self.cases.append(CaseLog(record.text, self.last_line, self.last_line, self._time))
-        elif record.kind == "tainted" and not self.is_spoiled:
+        elif record.kind == "tainted" and not self.has_crashed:
             self.add_report("taint", "the kernel tainted itself")
         elif case and not self.is_done:
             self._read_for(case, record)

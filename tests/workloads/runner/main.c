@@ -18,21 +18,35 @@ static long taints(void)
 	       atol(text) & BAD_TAINTS : 0;
 }
 
+/* "Radix" or "Hash". Only powerpc has a choice, and a line for it. */
+static bool read_mmu(char name[static 16])
+{
+	FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+	bool found = false;
+	char line[256];
+
+	while (cpuinfo && !found && fgets(line, sizeof(line), cpuinfo))
+		found = sscanf(line, "MMU : %15s", name) == 1;
+	if (cpuinfo)
+		fclose(cpuinfo);
+	return found;
+}
+
 static void say_hello(const char *unloaded)
 {
-	static const char *const switches[] = {
-		"fault_path", "hugetlb_fault_mutexes", "numa_delayed_map",
-	};
-	char text[RECORD_TEXT] = "", path[128], value[64];
+	char text[RECORD_TEXT] = "", switches[256] = "", path[320], value[64];
 	struct utsname system;
 
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
-		snprintf(path, sizeof(path), "/sys/module/kernel/parameters/%s", switches[i]);
+	read_text("/faultfarm/switches", switches, sizeof(switches));
+	for (char *name = strtok(switches, " "); name; name = strtok(NULL, " ")) {
+		snprintf(path, sizeof(path), "/sys/module/kernel/parameters/%s", name);
 		if (read_text(path, value, sizeof(value)))
-			sprintf(text + strlen(text), " %s=%s", switches[i], value);
+			snprintf(text + strlen(text), sizeof(text) - strlen(text), " %s=%s", name, value);
 	}
+	if (read_mmu(value))
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), " mmu=%s", value);
 	if (unloaded)
-		sprintf(text + strlen(text), " unloaded=%.64s", unloaded);
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), " unloaded=%.64s", unloaded);
 	uname(&system);
 	record("hello release=%s cpus=%d nodes=%d page_size=%zu tainted=%ld%s", system.release,
 	       cpu_count(), node_count(), page_size, taints(), text);

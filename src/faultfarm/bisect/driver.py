@@ -1,0 +1,239 @@
+"""Find the commit at fault, from the check of both ends to the archived report."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from faultfarm.archive.bisect_journal import FOLDER, opened_journal
+from faultfarm.archive.folders import Archive
+from faultfarm.bisect.failure import FailureJudge
+from faultfarm.bisect.history import History, describe, private_history
+from faultfarm.bisect.judge import Judge, Limits, Range, narrow
+from faultfarm.bisect.search import search
+from faultfarm.bisect.tester import RunTester
+from faultfarm.bisect.text import bisection_text
+from faultfarm.engine.preflight import check_request
+from faultfarm.errors import FarmError, InputError
+from faultfarm.kernel.build.kconfig import wanted_options
+from faultfarm.kernel.source.origin import commits_of
+from faultfarm.kernel.source.patches import Patch, find_patches
+from faultfarm.kernel.variants import find_arch
+from faultfarm.model.bisection import Bisection, Question, Step
+from faultfarm.model.describe import MAX_TRACE_LINES, trace_text
+from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
+from faultfarm.model.run import BOOT, BUILD
+from faultfarm.suites.load import load_suites
+from faultfarm.suites.plan import plan_suite
+from faultfarm.suites.schema import Case
+from faultfarm.suites.select import Matcher, matcher
+from faultfarm.system.cache import digest
+from faultfarm.system.interrupts import shielded
+
+Judges = Mapping[str, Judge[Any]]  # by architecture
+
+
+@dataclass(frozen=True)
+class Task:
+    request: Request
+    good: str
+    bad: str
+    question: Question
+    limits: Limits
+    command: str
+    keeps_seed: bool = False
+    afresh: bool = False
+
+
+def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
+    """One that is interrupted, or that the lab fails, is archived as it stands and can resume."""
+    request, is_wanted, case = _cases(task.request, task.question)
+    patches = find_patches(request.kernel.series, request.kernel.patches).patches
+    repository, (good, bad) = commits_of(request.kernel.source, [task.good, task.bad])
+    journal_path = archive.root / FOLDER / _key(task, request, patches, good, bad)
+    with (
+        private_history(repository, good, bad) as history,
+        archive.durable_staging() as staging,
+        opened_journal(journal_path, afresh=task.afresh) as journal,
+    ):
+        judges = {}
+        for arch in request.arches:
+            one = request.model_copy(update={"arches": (arch,)})
+            where = (history, journal, archive, progress)
+            tester = RunTester(one, task.question, is_wanted, patches, *where, task.keeps_seed)
+            judges[arch] = _judge(task, history, tester, case)
+        bisection = Bisection(
+            id=staging.id,
+            started=staging.started,
+            seconds=0,
+            verdict="error",
+            command=task.command,
+            subject=str(task.question),
+            good=describe(history.path, [good])[0],
+            bad=describe(history.path, [bad])[0],
+        )
+        if journal.length:
+            progress.doing("bisect", f"resuming after {journal.length} builds and boots")
+        is_over = False
+        try:
+            _pursue(bisection, judges, progress)
+            is_over = True
+        except (FarmError, KeyboardInterrupt) as error:
+            _note_the_stop(bisection, judges, str(error) or "interrupted")
+        with shielded():
+            progress.doing("bisect", None)
+            _fill_in(bisection, judges, archive)
+            bisection.seconds = staging.age()
+            report = {"report.txt": bisection_text(bisection) + "\n"}
+            archive.store(archive.bisections, staging, bisection, report)
+            if is_over:
+                journal.discard()
+    return bisection
+
+
+def _cases(request: Request, question: Question) -> tuple[Request, Matcher, Case | None]:
+    """Each boot runs the case in question, and any that -k adds."""
+    check_request(request)
+    suites, keyword = load_suites(request.suites), request.keyword
+    known = {p.id: p.case for suite in suites for p in plan_suite(suite, request)}
+    if not question.case or (question.case in (BUILD, BOOT) and (keyword or not known)):
+        return request, matcher(keyword), None
+    name = next(iter(known)) if question.case in (BUILD, BOOT) else question.case
+    if name not in known and (question.metric or not any(suite.selftests for suite in suites)):
+        like = "".join(f"; is it {c}?" for c in difflib.get_close_matches(name, known, n=1))
+        raise InputError(f"no case {name!r} in {', '.join(suite.name for suite in suites)}{like}")
+    is_added = matcher(keyword) if keyword else lambda _: False
+    request = request.model_copy(update={"keyword": f"{name} or ({keyword})" if keyword else name})
+    return request, lambda case: case == name or is_added(case), known.get(name)
+
+
+def _key(task: Task, request: Request, patches: list[Patch], good: str, bad: str) -> str:
+    """All that the journal's answers depend on."""
+    asked = request if task.keeps_seed else request.model_copy(update={"seed": 0})
+    suites = load_suites(request.suites)
+    programs = [path for suite in suites for path in suite.sources]
+    options = [wanted_options(request.kernel, find_arch(name)) for name in request.arches]
+    question = [task.question, *["skipped"] * task.question.skipped]
+    return digest(asked, *question, good, bad, patches, suites, options, *programs)
+
+
+def _judge(task: Task, history: History, tester: RunTester, case: Case | None) -> Judge[Any]:
+    if not task.question.metric:
+        return FailureJudge(history, tester, task.limits, task.question)
+    from faultfarm.bisect.metric import MetricJudge  # SciPy is slow to import
+
+    assert case
+    return MetricJudge(history, tester, task.limits, task.question, case)
+
+
+def _pursue(bisection: Bisection, judges: Judges, progress: Progress) -> None:
+    progress.doing("bisect", "confirming both ends")
+    bisection.arch = _first_to_show(judges)
+    if not bisection.arch:
+        bisection.why_undecided = "the bad commit did not show it"
+        return
+    judge = judges[bisection.arch]
+    history, told = judge.history, set[int]()
+    bisection.signature = judge.signature()
+    judge.confirm_ends()
+    if (mark := judge.marks()[history.good]) != "good":
+        how = "shows it too" if mark == "bad" else "cannot be tested"
+        bisection.why_undecided = f"the good commit {how}"
+        return
+
+    def tell(found: Range) -> None:
+        if (count := len(found.suspects)) not in told:
+            told.add(count)
+            progress.doing("bisect", f"{count} suspects left" if count > 1 else "making sure")
+
+    found = search(judge, tell)
+    if not found.suspects:
+        bisection.why_undecided = f"it is older than this range, for {found.bad[:12]} shows it"
+        return
+    candidates, bisection.confidence = judge.conclude(found)
+    bisection.candidates = describe(history.path, candidates)
+    outside = [parent for parent in history.parents[found.bad] if parent not in history.parents]
+    if any(judge.marks().get(parent) == "skip" for parent in outside):
+        bisection.why_undecided = "it may be older than this range, whose base cannot be tested"
+    elif len(candidates) == 1 and bisection.confidence >= judge.limits.confidence:
+        bisection.culprit, bisection.verdict = candidates[0], "fail"
+        progress.doing("bisect", f"reverting {candidates[0][:12]}")
+        _revert(bisection, judge, candidates[0])
+    elif len(found.suspects) > 1:
+        bisection.why_undecided = "the commits next to it could not be judged"
+    else:
+        bisection.why_undecided = "more boots (--max-boots) are needed to be sure"
+
+
+def _first_to_show(judges: Judges) -> str | None:
+    """The architectures take turns, since a flaky failure may be on any of them."""
+    hopeful = dict(judges)
+    while hopeful:
+        for arch, judge in list(hopeful.items()):
+            if is_found := judge.seek():
+                return arch
+            if is_found is not None:
+                del hopeful[arch]
+    return None
+
+
+def _revert(bisection: Bisection, judge: Judge[Any], culprit: str) -> None:
+    if reverted := judge.history.reverted(culprit):
+        judge.test(reverted, firmly=True)
+        (bisection.revert,) = _steps(judge, [reverted])
+    else:
+        bisection.notes.append("It does not revert cleanly on top of the bad commit.")
+
+
+def _note_the_stop(bisection: Bisection, judges: Judges, cause: str) -> None:
+    bisection.notes.append("It stopped early. The same command resumes it.")
+    if bisection.culprit:
+        bisection.notes.append(f"The revert was not tested: {cause}.")
+        return
+    bisection.why_undecided = cause
+    if bisection.arch:
+        judge = judges[bisection.arch]
+        suspects = narrow(judge.history, judge.marks()).suspects
+        bisection.candidates = describe(judge.history.path, suspects)
+
+
+def _fill_in(bisection: Bisection, judges: Judges, archive: Archive) -> None:
+    reverted = bisection.revert.commit.id if bisection.revert else None
+    for arch in [bisection.arch] if bisection.arch else judges:
+        judge = judges[arch]
+        steps = _steps(judge, (commit for commit in judge.evidence if commit != reverted))
+        for step in steps:
+            step.detail = f"{arch}: {step.detail}" if not bisection.arch else step.detail
+        bisection.steps += steps
+    if not bisection.arch:
+        return
+    judge = judges[bisection.arch]
+    bisection.rate = judge.rate() if isinstance(judge, FailureJudge) else None
+    shown_by = bisection.culprit or bisection.bad.id
+    evidence = judge.evidence[shown_by]
+    witness = evidence.witness
+    # The boot may have been of another commit with the same kernel.
+    bisection.reproduce = witness.command.replace(evidence.commit, shown_by)
+    if archive.runs.folder(witness.run).exists():
+        for crash in archive.runs.load(witness.run).crashes:
+            if crash.title == bisection.signature:
+                bisection.trace = "\n".join(trace_text(crash).splitlines()[:MAX_TRACE_LINES])
+
+
+def _steps(judge: Judge[Any], commits: Iterable[str]) -> list[Step]:
+    steps = []
+    for commit in describe(judge.history.path, list(commits)):
+        evidence = judge.evidence[commit.id]
+        is_own = evidence.commit == commit.id
+        same = f"the same kernel as {evidence.commit[:12]}"
+        steps.append(
+            Step(
+                commit=commit,
+                mark=judge.mark(evidence),
+                detail=(judge.detail(evidence) or "not finished") if is_own else same,
+                boots=evidence.boots if is_own else 0,
+                run=evidence.witness.run if evidence.witness else None,
+            )
+        )
+    return steps

@@ -1,0 +1,196 @@
+"""One architecture's part of a run: build, boot, and account for every case."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from faultfarm.engine.boot_setup import BootSetup
+from faultfarm.engine.context import RunContext
+from faultfarm.engine.findings import Event, Findings
+from faultfarm.engine.plan_runner import PlanRunner
+from faultfarm.errors import CompileError, FarmError
+from faultfarm.guest.image import Userland
+from faultfarm.guest.rootfs import rootfs_for
+from faultfarm.guest.workloads import build_workloads
+from faultfarm.instruments.base import INSTRUMENTS
+from faultfarm.kernel.build.kconfig import wanted_options
+from faultfarm.kernel.build.kernel import Kernel, build_kernel
+from faultfarm.kernel.build.selftests import Selftests, build_selftests
+from faultfarm.model.progress import Progress, Routine
+from faultfarm.model.run import BOOT, BUILD, BuildInfo, LogSpan, Outcome, Result
+from faultfarm.suites.plan import fit_to_kernel
+from faultfarm.targets.base import Machine
+
+
+class ArchRun:
+    """Its steps turn every error into a result. They raise only for bad input or pending work."""
+
+    def __init__(self, context: RunContext, machine: Machine) -> None:
+        self.context, self.machine, self.arch = context, machine, machine.arch
+        self.plan = context.selection.plan(context.request, machine)
+        self.findings = Findings()  # only `_record` adds to them
+        self.setup: BootSetup | None = None
+        self.compiled: frozenset[str] | None = None  # of the changed files; None until it is known
+        self._why_missing = "the run stopped before this case"
+        self._boot_numbers = itertools.count(1)
+
+    def run(self) -> None:
+        self.prepare()
+        if self.setup:
+            with self._keeping_errors():
+                self._runner(self._record, self.context.progress).run(self.plan)
+
+    def prepare(self) -> None:
+        """Build all that a boot needs. Unless that fails, there is then a `setup`."""
+        with self._keeping_errors():
+            self.setup = self._prepare()
+
+    def warm_up(self) -> None:
+        """A boot whose numbers are thrown away, so that the host has the files in memory."""
+        self.sample([planned.id for planned in self.plan if not planned.preset_outcome][:1])
+
+    def sample(self, case_ids: Sequence[str]) -> list[Result]:
+        """Run these cases once more, alone on the host. Of a case's outcomes the worst is kept."""
+        plan = [
+            replace(planned, guest=planned.guest.model_copy(update={"timed": True}))
+            for planned in self.plan
+            if planned.id in case_ids
+        ]
+        results: dict[str, Result] = {}
+
+        def hold_results(event: Event) -> None:
+            if event.result:
+                results[event.result.id] = event.result
+                self.context.journal.write(event)
+            else:
+                self._record(event)
+
+        with self._keeping_errors():
+            try:
+                self._runner(hold_results, Progress()).run(plan)
+            finally:
+                for result in filter(self.findings.is_worse, results.values()):
+                    self._record(Event(result=result))
+        return [result for result in results.values() if result.id != BOOT]
+
+    @property
+    def only_skipped(self) -> bool:
+        cases = [result for result in self.results() if result.id not in (BUILD, BOOT)]
+        return bool(cases) and all(result.outcome is Outcome.SKIP for result in cases)
+
+    def results(self) -> list[Result]:
+        """One for the build, the boot and each planned case, whether or not it ran."""
+        found, why = self.findings.results, self._why_missing
+        if BOOT in found and not found[BOOT].outcome.is_good:
+            why = "the boot failed"
+        steps = [BUILD, BOOT] if any(not p.preset_outcome for p in self.plan) else [BUILD]
+        return [
+            found.get(name)
+            or Result(id=name, arch=self.arch.name, outcome=Outcome.MISSING, reason=why)
+            for name in steps + [planned.id for planned in self.plan]
+        ]
+
+    def _record(self, event: Event) -> None:
+        if self.findings.add(event):
+            self.context.journal.write(event)  # first, so that what the user has seen is safe
+        if event.result and not event.is_amendment:
+            self.context.progress.result(event.result)
+
+    def _record_step(self, name: str, outcome: Outcome, **fields: object) -> None:
+        result = Result.model_validate(
+            {"id": name, "arch": self.arch.name, "outcome": outcome, **fields}
+        )
+        if self.findings.is_worse(result):
+            self._record(Event(result=result))
+
+    def _runner(self, emit: Callable[[Event], None], progress: Progress) -> PlanRunner:
+        assert self.setup
+        request = self.context.request
+        instruments = [INSTRUMENTS.find(name) for name in dict.fromkeys(request.instruments)]
+        how = (self._boot_numbers, instruments, request.fail_fast)
+        return PlanRunner(self.setup, self.context.staging, emit, progress, *how)
+
+    @contextmanager
+    def _keeping_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            self._record_step(
+                BUILD, Outcome.FAIL, reason=str(error), log=self._build_log(error.log)
+            )
+            self._why_missing = "the kernel did not build"
+        except (FarmError, OSError) as error:
+            # The first step that has no outcome is the one that faultfarm failed at.
+            self._why_missing = str(error).partition("\n")[0]
+            left = (
+                result.id for result in self.results() if result.id not in self.findings.results
+            )
+            self._record_step(next(left, BOOT), Outcome.ERROR, reason=str(error))
+        finally:
+            self.context.progress.doing(self.arch.name, None)
+
+    def _prepare(self) -> BootSetup:
+        arch, machine, progress = self.arch, self.machine, self.context.progress
+        request, source, selection = (
+            self.context.request,
+            self.context.source,
+            self.context.selection,
+        )
+        progress.routine(arch.name, "preparing the guest's programs", Routine.EACH_BUILD)
+        # First what is quick, so that a bad file of the user's shows before a long build.
+        sources = list(dict.fromkeys(path for suite in selection.suites for path in suite.sources))
+        programs = {name for planned in self.plan for name in planned.case.programs}
+        workloads = build_workloads(arch, sources)
+        rootfs = rootfs_for(request, arch, programs, progress)
+        kernel = self._build()
+        selftests = list(self._build_selftests())
+        if source.changed:
+            inputs = kernel.inputs.union(*(each.inputs for each in selftests))
+            self.compiled = inputs.intersection(source.changed)
+
+        options = wanted_options(request.kernel, arch, machine.platform)
+        what = (arch.base, source.version, kernel.config, request.kernel.series)
+        plan = selection.plan(request, machine, selftests)
+        self.plan = fit_to_kernel(plan, *what, {o.name for o in options if o.value == "y"})
+
+        modules = kernel.modules if machine.platform.modules else None
+        userland = Userland(rootfs, workloads, selftests, modules, machine.announces_results)
+        plain = BootSetup(kernel, userland, machine)
+        machine.prepare(lambda: plain.boot_spec([]), progress)
+        return replace(plain, append=request.kernel.append, seed=request.seed)
+
+    def _build(self) -> Kernel:
+        context, source, started = self.context, self.context.source, time.monotonic()
+        kernel = build_kernel(
+            source, context.request.kernel, self.arch, context.progress, self.machine.platform
+        )
+        config = context.staging.copy(f"{self.arch.name}/config", kernel.folder / "config")
+        build = BuildInfo(arch=self.arch.name, compiler=kernel.compiler, config=config)
+        build.warnings = kernel.warnings_in(source.changed)
+        self._record(Event(build=build))
+        log = self._build_log((kernel.folder / "build.log").read_text())
+        self._record_step(BUILD, Outcome.PASS, log=log, seconds=time.monotonic() - started)
+        for patch in (patch for patch in source.patches if not patch.series):
+            for option in (option for option in patch.new_options if option not in kernel.config):
+                problem = f"{patch.name} adds {option}, which is off on {self.arch.name}"
+                self._record(Event(note=f"{problem}: to test it, add --kconfig {option}=y"))
+        return kernel
+
+    def _build_selftests(self) -> Iterator[Selftests]:
+        context = self.context
+        for suite in context.selection.suites:
+            if suite.selftests:
+                collection = suite.selftests.collection
+                selftests = build_selftests(context.source, collection, self.arch, context.progress)
+                name = f"{self.arch.name}/selftests-{collection.replace('/', '-')}.log.gz"
+                context.staging.write_log(name, selftests.log.read_text())
+                self.findings.builds[-1].warnings += selftests.complaints_about(
+                    context.source.changed
+                )
+                yield selftests
+
+    def _build_log(self, text: str) -> LogSpan:
+        name = self.context.staging.write_log(f"{self.arch.name}/build.log.gz", text)
+        return LogSpan(file=name, first=1, last=text.count("\n"))

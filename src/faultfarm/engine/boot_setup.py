@@ -1,0 +1,43 @@
+"""A kernel, a user space and a machine: all that it takes to boot a plan."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from faultfarm.errors import InputError
+from faultfarm.guest.image import Userland, write_image
+from faultfarm.kernel.build.kernel import Kernel
+from faultfarm.suites.plan import Planned, limits_of
+from faultfarm.suites.schema import GuestSpec
+from faultfarm.system.cache import scratch
+from faultfarm.targets.base import Machine
+from faultfarm.targets.guest import BootSpec
+
+
+@dataclass(frozen=True)
+class BootSetup:
+    kernel: Kernel
+    userland: Userland
+    machine: Machine
+    append: str = ""
+    seed: int = 0
+
+    @contextmanager
+    def boot_spec(
+        self, plan: Sequence[Planned], qemu_arguments: Sequence[str] = ()
+    ) -> Iterator[BootSpec]:
+        """For cases that want the same guest. Its image lasts until the block ends."""
+        guest = plan[0].guest if plan else GuestSpec()
+        arguments = self.machine.command_line(guest, self.append)
+        with scratch() as folder:
+            image = folder / "initramfs.cpio"
+            write_image(image, self.userland, plan, self.seed)
+            # The image and its unpacked copy are in memory together.
+            if (mib := image.stat().st_size >> 20) > guest.memory_mib / 3:
+                raise InputError(
+                    f"the guest's image has {mib} MiB; --memory must be three times that or more"
+                )
+            shares_cores = bool(plan) and all(planned.case.shares_cores for planned in plan)
+            yield BootSpec(
+                self.kernel, image, guest, arguments, limits_of(plan), shares_cores, qemu_arguments
+            )

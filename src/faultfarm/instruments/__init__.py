@@ -1,0 +1,1 @@
+"""What measures a guest from outside. --instrument NAME looks for a module NAME here."""

@@ -1,0 +1,1 @@
+"""From a source tree and patches to a built kernel."""

@@ -1,0 +1,1 @@
+"""Every stored document, and the request for a run."""

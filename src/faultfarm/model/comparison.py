@@ -1,0 +1,107 @@
+"""A comparison, as comparison.json stores it. See docs/reference/archive-format.md."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from faultfarm.model.base import DataModel
+from faultfarm.model.run import FORMAT, Cause, Outcome, Timing, Verdict
+
+Change = Literal["better", "worse", "same", "inconclusive"]
+Metrics = dict[str, int | float]
+
+
+# Work that the kernel does for each operation, and would better not
+JUDGED_COUNTERS = (
+    "pgfault",
+    "pgmajfault",
+    "pgalloc",
+    "mmap_lock_faults",
+    "vma_lock_retry",
+    "tlb_shootdowns",
+    "tlb_flushes",
+    "pgmigrate_pte_accessible",
+    "rwsem_read_waits",
+    "rwsem_write_waits",
+    "mutex_waits",
+    "mmap_lock_read_contentions",
+    "hugetlb_mutex_wait_us",
+)
+
+# Below both of these a counter is background, and the ratio of two such means nothing.
+FLOOR_PER_OPERATION = 0.001
+FLOOR_EVENTS = 20
+
+
+class Round(DataModel):
+    """One boot of each variant, running the same cases."""
+
+    arch: str
+    cases: list[str]
+    seconds: float = 0
+    # By variant, in the order of the boots, and then by the case that passed
+    samples: dict[str, dict[str, Metrics]] = {}
+
+
+class Levels(DataModel):
+    """A number's typical size in the baseline and in a variant."""
+
+    name: str
+    unit: str
+    before: float
+    after: float
+    is_near_zero: bool  # on either side; the ratio is then only a bound
+
+
+class Measure(Levels):
+    metric: str  # "CASE:NAME"
+    case: str
+    arch: str
+    variant: str
+    ratio: float
+    interval: tuple[float, float]
+    verdict: Change
+    rounds: int
+    is_counter: bool  # the kernel's count, not the case's own metric
+    timing: Timing | None  # None for a count
+    moved: list[Levels] = []  # other counters of the case that changed too
+
+
+class OutcomeChange(DataModel):
+    arch: str
+    case: str
+    variant: str
+    before: Outcome
+    after: Outcome
+    reason: str
+    cause: Cause | None = None
+    failed_subtest: str | None = None
+
+
+class VariantInfo(DataModel):
+    name: str
+    run: str  # holds its outcomes, logs, patches and config
+    verdict: Verdict
+    kernel: str
+
+
+class Comparison(DataModel):
+    format: int = FORMAT
+    id: str
+    started: datetime
+    seconds: float
+    verdict: Verdict
+    command: str
+    min_effect: float
+    variants: list[VariantInfo]  # the first is the baseline
+    machines: dict[str, str]  # by architecture
+    outcome_changes: list[OutcomeChange]
+    comparisons: list[Measure]
+    rounds: list[Round]
+    notes: list[str]
+    was_interrupted: bool = False
+
+
+def verdicts_of(measures: Sequence[Measure]) -> list[str]:
+    """Less those of the counters that stayed at next to nothing."""
+    return [m.verdict for m in measures if not (m.is_near_zero and m.verdict == "same")]

@@ -1,0 +1,338 @@
+"""Every option of a run, declared once.
+
+The fields of a request, the command line, the pytest plugin, the command that repeats a run and
+the history key all follow from these two classes. They use no pydantic, so that --help is quick.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+Flavor = Literal["perf", "debug", "kasan"]
+Accel = Literal["auto", "kvm", "tcg"]
+
+DEFAULT_SOURCE = "debian:6.12"
+DEFAULT_SERIES = ("controls", "delays", "spf")
+DEFAULT_SUITES = ("smoke", "stress", "hugetlb", "numa")
+
+
+class HistoryLabel(NamedTuple):
+    """How a value appears in the history key. Runs with different keys have separate histories.
+
+    The addresses of branch pages contain the key, so a released label or place must not change.
+    """
+
+    place: int = 100
+    text: Callable[[Any], str] | None = None  # by default, the option's name and the value
+
+
+@dataclass(frozen=True)
+class Option:
+    flag: str
+    help: str
+    metavar: str | None = None  # None for a flag that takes no value, or if there are choices
+    group: Literal["kernel", "where", "cases", "run"] = "where"  # commands take whole groups
+    is_repeatable: bool = False
+    choices: tuple[str, ...] = ()
+    limits: tuple[int, int] | None = None  # of a whole number
+    parse: Callable[[str], object] | None = None  # raises ValueError
+    completes: str | None = None  # a completer in cli/completion.py
+    is_always_repeated: bool = False  # in the command that repeats a run, even at its default
+    if_empty: str | None = None  # what that command gives for an empty list
+    history: HistoryLabel | None = HistoryLabel()  # noqa: RUF009 (it is immutable)
+
+    @property
+    def is_flag(self) -> bool:
+        return not (self.metavar or self.choices)
+
+
+def _mib(text: str) -> int:
+    match = re.fullmatch(r"\s*([1-9]\d{0,8})\s*(?:([MG])i?B?)?\s*", text, re.IGNORECASE)
+    if not match:
+        raise ValueError(f"{text!r} is not a size such as 2048 (MiB) or 2G")
+    return int(match[1]) * (1024 if match[2] in ("g", "G") else 1)
+
+
+def _priority(text: str) -> int:
+    number = {"low": "0", "medium": "50", "high": "100"}.get(text.strip().lower(), text.strip())
+    if not re.fullmatch(r"[0-9]{1,2}|100", number):
+        raise ValueError(f"{text!r} is not low, medium, high or a number from 0 to 100")
+    return int(number)
+
+
+def _config_names(items: tuple[str, ...]) -> str:
+    return ", ".join(item if "=" in item else Path(item).name for item in items)
+
+
+class KernelOptions:
+    """Which kernel to build. The variants of a comparison differ in these."""
+
+    source: Annotated[
+        str,
+        Option(
+            "--source",
+            "The kernel source. A git tree is used as it is, with its uncommitted edits.  "
+            "[default: debian:6.12]",
+            "TREE|URL|TARBALL|debian:6.12",
+            "kernel",
+            completes="files",
+            is_always_repeated=True,
+            history=None,
+        ),
+    ] = DEFAULT_SOURCE
+    rev: Annotated[
+        str | None,
+        Option(
+            "--rev", "Build this revision of the git tree or URL.", "REV", "kernel", history=None
+        ),
+    ] = None
+    series: Annotated[
+        tuple[str, ...],
+        Option(
+            "--series",
+            "Apply one of faultfarm's own patch series; repeatable.  "
+            "[default: controls delays spf; none with --source]",
+            "NAME|none",
+            "kernel",
+            is_repeatable=True,
+            completes="series",
+            is_always_repeated=True,
+            if_empty="none",
+            history=HistoryLabel(2, lambda names: f"series {' '.join(names) or 'none'}"),
+        ),
+    ] = DEFAULT_SERIES
+    patches: Annotated[
+        tuple[str, ...],
+        Option(
+            "--patch",
+            "Apply a diff, a folder of patches, a mailbox or a message-id; repeatable.",
+            "FILE|DIR|MBOX|MSGID",
+            "kernel",
+            is_repeatable=True,
+            completes="files",
+            history=None,
+        ),
+    ] = ()
+    flavor: Annotated[
+        Flavor,
+        Option(
+            "--flavor",
+            "The kind of kernel config.  [default: debug]",
+            group="kernel",
+            choices=get_args(Flavor),
+            is_always_repeated=True,
+            history=HistoryLabel(1, str),
+        ),
+    ] = "debug"
+    kconfig: Annotated[
+        tuple[str, ...],
+        Option(
+            "--kconfig",
+            "Add a config fragment or one config option; repeatable.",
+            "FILE|CONFIG_X=y",
+            "kernel",
+            is_repeatable=True,
+            completes="files",
+            history=HistoryLabel(4, _config_names),
+        ),
+    ] = ()
+    append: Annotated[
+        str,
+        Option(
+            "--append",
+            "Add boot arguments to the kernel command line.",
+            "'BOOT ARGS'",
+            "kernel",
+            is_repeatable=True,
+            history=HistoryLabel(5, str),
+        ),
+    ] = ""
+    toolchain: Annotated[
+        str,
+        Option(
+            "--toolchain",
+            "The compiler for the kernel.  [default: gcc]",
+            "NAME",
+            "kernel",
+            completes="toolchains",
+            parse=lambda name: name.strip().lower(),
+        ),
+    ] = "gcc"
+    allow_unbuilt: Annotated[
+        bool,
+        Option(
+            "--allow-unbuilt",
+            "Give a verdict even if none of the changed files is compiled.",
+            group="kernel",
+            history=None,
+        ),
+    ] = False
+
+
+class RunOptions:
+    """Where to boot the kernel, and what to run on it."""
+
+    arches: Annotated[
+        tuple[str, ...],
+        Option(
+            "--arch",
+            "Test this architecture; repeatable.  [default: all three]",
+            "x86_64|arm64|ppc64le",
+            is_repeatable=True,
+            completes="arches",
+            history=None,
+        ),
+    ]
+    target: Annotated[
+        str,
+        Option(
+            "--target",
+            "Where to boot: in a local QEMU, or on a LAVA lab's boards, with one device type "
+            "for each architecture.  [default: qemu]",
+            "qemu|lava:DEVICE_TYPE,...",
+            completes="targets",
+            history=HistoryLabel(3, str),
+        ),
+    ] = "qemu"
+    tags: Annotated[
+        tuple[str, ...],
+        Option(
+            "--tag",
+            "Use only lab boards that have this tag; repeatable.",
+            "TAG",
+            is_repeatable=True,
+            history=None,
+        ),
+    ] = ()
+    priority: Annotated[
+        int | None,
+        Option(
+            "--priority",
+            "The priority of the jobs in the lab's queue.",
+            "low|medium|high|0-100",
+            parse=_priority,
+            history=None,
+        ),
+    ] = None
+    accel: Annotated[
+        Accel,
+        Option(
+            "--accel",
+            "QEMU's accelerator. auto uses KVM if a test boot with it has worked.  [default: auto]",
+            choices=get_args(Accel),
+            history=None,
+        ),
+    ] = "auto"
+    rootfs: Annotated[
+        str,
+        Option(
+            "--rootfs",
+            "The guest's root file system; FILE is a cpio archive.  [default: debian]",
+            "debian|buildroot|FILE",
+            completes="files",
+            history=HistoryLabel(6, lambda path: Path(path).name),
+        ),
+    ] = "debian"
+    buildroot: Annotated[
+        str | None,
+        Option(
+            "--buildroot",
+            "Your Buildroot tree, for --rootfs buildroot.  [default: $FAULTFARM_BUILDROOT]",
+            "DIR",
+            history=None,
+        ),
+    ] = None
+    buildroot_config: Annotated[
+        tuple[str, ...],
+        Option(
+            "--buildroot-config",
+            "Add a Buildroot config fragment or one option; repeatable.",
+            "FILE|BR2_X=y",
+            is_repeatable=True,
+            history=None,
+        ),
+    ] = ()
+    cpus: Annotated[
+        int | None,
+        Option(
+            "--cpus",
+            "The number of guest CPUs.  [default: 4]",
+            "N",
+            limits=(1, 1024),
+            history=HistoryLabel(7, "{} CPUs".format),
+        ),
+    ] = None
+    nodes: Annotated[
+        int | None,
+        Option(
+            "--nodes",
+            "The number of guest NUMA nodes.  [default: 2]",
+            "N",
+            limits=(1, 16),
+            history=HistoryLabel(8, "{} nodes".format),
+        ),
+    ] = None
+    memory_mib: Annotated[
+        int | None,
+        Option(
+            "--memory",
+            "The guest's memory.  [default: 1G]",
+            "MIB",
+            parse=_mib,
+            history=HistoryLabel(9, "{} MiB".format),
+        ),
+    ] = None
+    instruments: Annotated[
+        tuple[str, ...],
+        Option(
+            "--instrument",
+            "Measure each local guest with this plugin; repeatable.",
+            "NAME",
+            is_repeatable=True,
+            completes="instruments",
+            parse=lambda name: name.strip().lower(),
+        ),
+    ] = ()
+    suites: Annotated[
+        tuple[str, ...],
+        Option(
+            "--suite",
+            "Run this suite; repeatable. `faultfarm suites` lists them.  "
+            "[default: smoke stress hugetlb numa]",
+            "NAME|FILE",
+            "cases",
+            is_repeatable=True,
+            completes="suites",
+            is_always_repeated=True,
+            history=None,
+        ),
+    ] = DEFAULT_SUITES
+    keyword: Annotated[
+        str | None,
+        Option("-k", "Run only the cases that match, as in pytest.", "EXPR", "cases", history=None),
+    ] = None
+    seed: Annotated[
+        int,
+        Option(
+            "--seed",
+            "The seed for the workloads' random choices.  [default: random]",
+            "N",
+            "cases",
+            limits=(0, 2**63 - 1),
+            is_always_repeated=True,
+            history=None,
+        ),
+    ] = 0
+    fail_fast: Annotated[
+        bool, Option("--fail-fast", "Stop at the first failure.", group="run", history=None)
+    ] = False
+
+
+def _declared_in(fields: type) -> dict[str, Option]:
+    return {name: get_args(hint)[1] for name, hint in fields.__annotations__.items()}
+
+
+KERNEL_OPTIONS, RUN_OPTIONS = _declared_in(KernelOptions), _declared_in(RunOptions)
+OPTIONS = KERNEL_OPTIONS | RUN_OPTIONS

@@ -1,0 +1,46 @@
+"""What `reproduce` found, as reproduction.json stores it. docs/archive.md describes it."""
+
+from datetime import datetime
+from typing import Literal
+
+from faultfarm.model.base import DataModel
+from faultfarm.model.comparison import Levels
+from faultfarm.model.run import FORMAT, Timing, Verdict
+
+ClaimVerdict = Literal["reproduced", "contradicted", "inconclusive", "needs-hardware"]
+
+
+class Statement(DataModel):
+    """A claim as it stood when it was put to the test."""
+
+    id: str
+    posting: str
+    says: str
+    figure: str
+    hardware: str
+    holds_if: str
+
+
+class Answer(DataModel):
+    id: str
+    arch: str
+    verdict: ClaimVerdict
+    posting: str
+    reason: str = ""
+    levels: Levels | None = None
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+    rounds: int = 0
+    timing: Timing | None = None
+    comparison: str | None = None  # in the archive
+    kernel_verdict: Verdict | None = None  # of the experiment's runs
+
+
+class Reproduction(DataModel):
+    format: int = FORMAT
+    id: str
+    started: datetime
+    seconds: float
+    command: str
+    claims: list[Statement]
+    answers: list[Answer]

@@ -1,0 +1,1 @@
+"""Processes, locks, files, the cache, the host and text."""

@@ -1,0 +1,89 @@
+"""One budget of cores and memory, shared by every build and guest that uses this cache."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from faultfarm.errors import InputError
+from faultfarm.system import process
+from faultfarm.system.locks import POLL_SECONDS, locked, try_lock
+from faultfarm.system.paths import cache_dir
+from faultfarm.system.refcounted import RefCounted
+
+GUEST_SHARE_OF_MEMORY = 0.75
+USUAL_GUESTS = 3  # at one time: one for each architecture
+
+
+@dataclass(frozen=True)
+class Jobserver:
+    """GNU make's own way to share cores: a pipe with a byte for each job that may start."""
+
+    pipe: tuple[int, int]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"MAKEFLAGS": f"-j{cores()} --jobserver-auth={self.pipe[0]},{self.pipe[1]}"}
+
+
+_building = RefCounted[Jobserver]()
+
+
+def cores() -> int:
+    setting = os.environ.get("FAULTFARM_CORES", "").strip()
+    if not setting:
+        return len(os.sched_getaffinity(0))
+    if not setting.isdecimal() or int(setting) < 1:
+        raise InputError(f"FAULTFARM_CORES must be a positive number, not {setting!r}")
+    return int(setting)
+
+
+def memory_mib() -> int:
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # a container's limit, unless it is "max"
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total >> 20
+
+
+@contextmanager
+def reserve(cpus: int, mib: int = 0) -> Iterator[None]:
+    """Wait for room. Each slot is one core and its share of memory."""
+    slots = cores()
+    slot_mib = memory_mib() * GUEST_SHARE_OF_MEMORY / slots
+    wanted = min(slots, max(cpus, math.ceil(mib / slot_mib)))
+    folder = cache_dir("locks")
+    with ExitStack() as held:
+        # One collector at a time, or two could each wait for the other's half.
+        with locked(folder / "slots"):
+            while wanted:
+                for slot in range(slots):
+                    if wanted and (lock := try_lock(folder / f"slot-{slot}")):
+                        held.enter_context(lock)
+                        wanted -= 1
+                process.pause(POLL_SECONDS if wanted else 0)
+        yield
+
+
+def building() -> AbstractContextManager[Jobserver]:
+    """Every core, with this process's other builds: one compiles while another links."""
+    return _building.joined(_jobserver)
+
+
+def beside_builds(mib: int) -> AbstractContextManager[object]:
+    """Room for a guest that needs no cores of its own."""
+    would_fit = mib * USUAL_GUESTS <= memory_mib() * GUEST_SHARE_OF_MEMORY / 2
+    return building() if _building.is_open and would_fit else reserve(1, mib)
+
+
+@contextmanager
+def _jobserver() -> Iterator[Jobserver]:
+    with reserve(cores()):
+        reading, writing = os.pipe()
+        try:
+            os.write(writing, b"+" * (cores() - 1))  # each make has one job for free
+            yield Jobserver((reading, writing))
+        finally:
+            os.close(reading)
+            os.close(writing)

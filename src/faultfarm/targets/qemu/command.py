@@ -1,0 +1,39 @@
+"""QEMU's command line. The guest has no network and no disks."""
+
+import functools
+
+from faultfarm.kernel.variants import Variant
+from faultfarm.suites.schema import GuestSpec
+from faultfarm.system import process
+from faultfarm.targets.guest import BootSpec
+
+
+@functools.cache
+def qemu_version(arch: Variant) -> str:
+    banner = process.run([arch.qemu, "--version"]).splitlines()[0]
+    return banner.replace(" emulator version", "")
+
+
+def machine_options(arch: Variant, guest: GuestSpec, *, kvm: bool) -> list[str]:
+    """Pairs of an option and its value."""
+    command = ["-machine", arch.machine, "-accel", "kvm" if kvm else "tcg,thread=multi"]
+    command += ["-cpu", "host" if kvm else arch.emulated_cpu, *arch.qemu_options]
+    # A socket each, or Linux warns of a cache that is shared between nodes.
+    command += ["-smp", f"{guest.cpus},sockets={guest.cpus}", "-m", f"{guest.memory_mib}M"]
+    for node in range(guest.nodes):
+        first, end = (guest.cpus * n // guest.nodes for n in (node, node + 1))
+        size = guest.memory_mib // guest.nodes
+        # The first touch of guest memory is otherwise a fault on the host, in the timed part.
+        ram = f"memory-backend-ram,id=ram{node},size={size}M" + ",prealloc=on" * guest.timed
+        command += ["-object", ram]
+        command += ["-numa", f"node,nodeid={node},cpus={first}-{end - 1},memdev=ram{node}"]
+    return command
+
+
+def command_for(spec: BootSpec, *, kvm: bool) -> list[str]:
+    arch = spec.kernel.arch
+    command = [arch.qemu, "-nodefaults", "-no-user-config", "-no-reboot"]
+    command += ["-display", "none", "-nic", "none", "-serial", "stdio"]
+    command += machine_options(arch, spec.guest, kvm=kvm)
+    command += ["-kernel", str(spec.kernel.image), "-initrd", str(spec.initramfs)]
+    return [*command, *spec.qemu_arguments, "-append", spec.command_line]

@@ -1,0 +1,51 @@
+"""The local QEMU behind the Target interface."""
+
+from contextlib import AbstractContextManager
+
+from faultfarm.errors import FarmError, InputError
+from faultfarm.kernel.variants import Variant
+from faultfarm.model.options import Accel
+from faultfarm.model.progress import Progress
+from faultfarm.targets.base import EmptyBoot, Machine, Target
+from faultfarm.targets.guest import BootSpec, Guest
+from faultfarm.targets.qemu import kvm
+from faultfarm.targets.qemu.guest import start_qemu
+
+MAX_GUEST_CPUS = 64
+
+
+class QemuMachine(Machine):
+    def __init__(self, arch: Variant, accel: Accel) -> None:
+        super().__init__(arch)
+        self._accel = accel  # "auto" until it is prepared
+
+    def prepare(self, empty_boot: EmptyBoot, progress: Progress) -> None:
+        use_kvm = self._accel != "tcg" and kvm.known_answer(self.arch)
+        if use_kvm is None:
+            progress.doing(self.arch.name, "finding out whether KVM works")
+            with empty_boot() as spec:
+                use_kvm = kvm.probe(spec)
+        if self._accel == "kvm" and not use_kvm:
+            raise FarmError(f"KVM cannot boot {self.arch.name} guests on this host")
+        self._accel = "kvm" if use_kvm else "tcg"
+
+    def boot_arguments(self) -> str:
+        return f"{self.arch.console} {self.arch.emulated_arguments * (self._accel == 'tcg')}"
+
+    def boot(self, spec: BootSpec) -> AbstractContextManager[Guest]:
+        return start_qemu(spec, kvm=self._accel == "kvm")
+
+
+class QemuTarget(Target):
+    name = "qemu"
+    runs_instruments = True
+
+    def machine(self, arch: Variant) -> Machine:
+        return QemuMachine(arch, self.request.accel)
+
+    def check(self) -> None:
+        if self.request.target != self.name:
+            raise InputError(f"unknown target {self.request.target!r}; did you mean qemu?")
+        super().check()
+        if (self.request.cpus or 0) > MAX_GUEST_CPUS:
+            raise InputError(f"--cpus: a QEMU guest can have at most {MAX_GUEST_CPUS} CPUs")
