@@ -103,7 +103,7 @@ def test_rerun_repeats_the_source_as_it_was_and_replays_the_failure(fake_farm, t
         (["-k", "nothing"], "matches no case"),
         (["-k", "(first or"], "a name is missing"),
         (["--cpus", "2", "--nodes", "4"], "4 nodes need at least 4 CPUs"),
-        (["--memory", "lots"], "not like 2048"),
+        (["--memory", "lots"], "not a size such as 2048"),
         (["--append", "-- init"], "--append"),
         (["--patch", "absent.patch"], "absent.patch: No such file"),
         (["--rootfs", FAKES / "tiny.yaml"], "not a cpio archive"),

@@ -29,7 +29,7 @@ class HistoryLabel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Option:
+class OptionSpec:
     flag: str
     help: str
     metavar: str | None = None  # None for a flag that takes no value, or if there are choices
@@ -71,7 +71,7 @@ class KernelOptions:
 
     source: Annotated[
         str,
-        Option(
+        OptionSpec(
             "--source",
             "The kernel source. A git tree is used as it is, with its uncommitted edits.  "
             "[default: debian:6.12]",
@@ -84,13 +84,13 @@ class KernelOptions:
     ] = DEFAULT_SOURCE
     rev: Annotated[
         str | None,
-        Option(
+        OptionSpec(
             "--rev", "Build this revision of the git tree or URL.", "REV", "kernel", history=None
         ),
     ] = None
     series: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--series",
             "Apply one of faultfarm's own patch series; repeatable.  "
             "[default: controls delays spf; none with --source]",
@@ -105,7 +105,7 @@ class KernelOptions:
     ] = DEFAULT_SERIES
     patches: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--patch",
             "Apply a diff, a folder of patches, a mailbox or a message-id; repeatable.",
             "FILE|DIR|MBOX|MSGID",
@@ -117,7 +117,7 @@ class KernelOptions:
     ] = ()
     flavor: Annotated[
         Flavor,
-        Option(
+        OptionSpec(
             "--flavor",
             "The kind of kernel config.  [default: debug]",
             group="kernel",
@@ -128,7 +128,7 @@ class KernelOptions:
     ] = "debug"
     kconfig: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--kconfig",
             "Add a config fragment or one config option; repeatable.",
             "FILE|CONFIG_X=y",
@@ -140,7 +140,7 @@ class KernelOptions:
     ] = ()
     append: Annotated[
         str,
-        Option(
+        OptionSpec(
             "--append",
             "Add boot arguments to the kernel command line.",
             "'BOOT ARGS'",
@@ -151,7 +151,7 @@ class KernelOptions:
     ] = ""
     toolchain: Annotated[
         str,
-        Option(
+        OptionSpec(
             "--toolchain",
             "The compiler for the kernel.  [default: gcc]",
             "NAME",
@@ -162,7 +162,7 @@ class KernelOptions:
     ] = "gcc"
     allow_unbuilt: Annotated[
         bool,
-        Option(
+        OptionSpec(
             "--allow-unbuilt",
             "Give a verdict even if none of the changed files is compiled.",
             group="kernel",
@@ -176,7 +176,7 @@ class RunOptions:
 
     arches: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--arch",
             "Test this architecture; repeatable.  [default: all three]",
             "x86_64|arm64|ppc64le",
@@ -187,7 +187,7 @@ class RunOptions:
     ]
     target: Annotated[
         str,
-        Option(
+        OptionSpec(
             "--target",
             "Where to boot: in a local QEMU, or on a LAVA lab's boards, with one device type "
             "for each architecture.  [default: qemu]",
@@ -198,7 +198,7 @@ class RunOptions:
     ] = "qemu"
     tags: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--tag",
             "Use only lab boards that have this tag; repeatable.",
             "TAG",
@@ -208,7 +208,7 @@ class RunOptions:
     ] = ()
     priority: Annotated[
         int | None,
-        Option(
+        OptionSpec(
             "--priority",
             "The priority of the jobs in the lab's queue.",
             "low|medium|high|0-100",
@@ -218,7 +218,7 @@ class RunOptions:
     ] = None
     accel: Annotated[
         Accel,
-        Option(
+        OptionSpec(
             "--accel",
             "QEMU's accelerator. auto uses KVM if a test boot with it has worked.  [default: auto]",
             choices=get_args(Accel),
@@ -227,7 +227,7 @@ class RunOptions:
     ] = "auto"
     rootfs: Annotated[
         str,
-        Option(
+        OptionSpec(
             "--rootfs",
             "The guest's root file system; FILE is a cpio archive.  [default: debian]",
             "debian|buildroot|FILE",
@@ -237,7 +237,7 @@ class RunOptions:
     ] = "debian"
     buildroot: Annotated[
         str | None,
-        Option(
+        OptionSpec(
             "--buildroot",
             "Your Buildroot tree, for --rootfs buildroot.  [default: $FAULTFARM_BUILDROOT]",
             "DIR",
@@ -246,7 +246,7 @@ class RunOptions:
     ] = None
     buildroot_config: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--buildroot-config",
             "Add a Buildroot config fragment or one option; repeatable.",
             "FILE|BR2_X=y",
@@ -256,7 +256,7 @@ class RunOptions:
     ] = ()
     cpus: Annotated[
         int | None,
-        Option(
+        OptionSpec(
             "--cpus",
             "The number of guest CPUs.  [default: 4]",
             "N",
@@ -266,7 +266,7 @@ class RunOptions:
     ] = None
     nodes: Annotated[
         int | None,
-        Option(
+        OptionSpec(
             "--nodes",
             "The number of guest NUMA nodes.  [default: 2]",
             "N",
@@ -276,7 +276,7 @@ class RunOptions:
     ] = None
     memory_mib: Annotated[
         int | None,
-        Option(
+        OptionSpec(
             "--memory",
             "The guest's memory.  [default: 1G]",
             "MIB",
@@ -286,7 +286,7 @@ class RunOptions:
     ] = None
     instruments: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--instrument",
             "Measure each local guest with this plugin; repeatable.",
             "NAME",
@@ -297,7 +297,7 @@ class RunOptions:
     ] = ()
     suites: Annotated[
         tuple[str, ...],
-        Option(
+        OptionSpec(
             "--suite",
             "Run this suite; repeatable. `faultfarm suites` lists them.  "
             "[default: smoke stress hugetlb numa]",
@@ -311,11 +311,13 @@ class RunOptions:
     ] = DEFAULT_SUITES
     keyword: Annotated[
         str | None,
-        Option("-k", "Run only the cases that match, as in pytest.", "EXPR", "cases", history=None),
+        OptionSpec(
+            "-k", "Run only the cases that match, as in pytest.", "EXPR", "cases", history=None
+        ),
     ] = None
     seed: Annotated[
         int,
-        Option(
+        OptionSpec(
             "--seed",
             "The seed for the workloads' random choices.  [default: random]",
             "N",
@@ -326,11 +328,11 @@ class RunOptions:
         ),
     ] = 0
     fail_fast: Annotated[
-        bool, Option("--fail-fast", "Stop at the first failure.", group="run", history=None)
+        bool, OptionSpec("--fail-fast", "Stop at the first failure.", group="run", history=None)
     ] = False
 
 
-def _declared_in(fields: type) -> dict[str, Option]:
+def _declared_in(fields: type) -> dict[str, OptionSpec]:
     return {name: get_args(hint)[1] for name, hint in fields.__annotations__.items()}
 
 

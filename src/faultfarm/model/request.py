@@ -12,7 +12,7 @@ from faultfarm.model.options import (
     DEFAULT_SOURCE,
     OPTIONS,
     KernelOptions,
-    Option,
+    OptionSpec,
     RunOptions,
 )
 
@@ -48,7 +48,7 @@ class _Options(DataModel):
         words = [str(word) for pair in self._pairs() for word in pair]
         return words + self._flags()
 
-    def _options(self) -> dict[str, Option]:
+    def _options(self) -> dict[str, OptionSpec]:
         return {name: option for name, option in OPTIONS.items() if name in vars(self)}
 
     def _pairs(self) -> Iterator[tuple[str, object]]:

@@ -1,4 +1,4 @@
-/* The guest's init: it runs the plan unattended. docs/design.md has the formats. */
+/* The guest's init: it runs the plan unattended. See docs/reference/guest-protocol.md. */
 #ifndef RUNNER_H
 #define RUNNER_H
 
