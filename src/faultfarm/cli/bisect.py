@@ -24,13 +24,27 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
 
 
 @click.command()
-@click.option("--good", required=True, metavar="REV", help="A commit that does not have it.")
-@click.option("--bad", required=True, metavar="REV", help="A later commit that does.")
-@click.option("--case", metavar="ID|build|boot", help="Follow this failure.")
-@click.option("--crash", metavar="TEXT", help="Follow the crash with this in its title.")
-@click.option("--metric", metavar="CASE:NAME", help="Follow this metric or counter.")
-@click.option("--any-failure", is_flag=True, help="Take any failure of the case for the same one.")
-@click.option("--skipped", is_flag=True, help="Follow a case that has begun to skip.")
+@click.option(
+    "--good", required=True, metavar="REV", help="A commit that does not have the regression."
+)
+@click.option("--bad", required=True, metavar="REV", help="A later commit that has the regression.")
+@click.option(
+    "--case",
+    metavar="ID|build|boot",
+    help="Bisect a failure of this case, of the build or of the boot.",
+)
+@click.option("--crash", metavar="TEXT", help="Bisect the crash whose title contains TEXT.")
+@click.option(
+    "--metric", metavar="CASE:NAME", help="Bisect a regression of this metric or counter."
+)
+@click.option(
+    "--any-failure",
+    is_flag=True,
+    help="Count every failure of the case as bad, even if the reason differs.",
+)
+@click.option(
+    "--skipped", is_flag=True, help="Bisect a --case that used to run and is now skipped."
+)
 @click.option(
     "--confidence",
     type=click.FloatRange(50, 100, max_open=True),
@@ -38,7 +52,7 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
     show_default=True,
     callback=_fraction,
     metavar="PERCENT",
-    help="How sure to be before naming a commit.",
+    help="The confidence needed to name a commit as the culprit.",
 )
 @click.option(
     "--max-boots",
@@ -46,7 +60,10 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
     default=100,
     show_default=True,
     metavar="N",
-    help="For any one kernel. The bad commit must show it within a fifth of these.",
+    help=(
+        "Boot each kernel at most N times. "
+        "The bad commit must show the regression within N/5 boots."
+    ),
 )
 @click.option(
     "--min-effect",
@@ -55,9 +72,13 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
     show_default=True,
     callback=_fraction,
     metavar="PERCENT",
-    help="The smallest change of a metric worth following.",
+    help="The smallest change of a metric that counts as a regression.",
 )
-@click.option("--afresh", is_flag=True, help="Do not resume an interrupted bisection.")
+@click.option(
+    "--afresh",
+    is_flag=True,
+    help="Start from the beginning; do not resume an interrupted bisection.",
+)
 @options.kernel
 @options.where
 @options.cases
@@ -65,8 +86,8 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
 def bisect(results: Path, as_json: bool, **given: Any) -> int:
     """Find the commit that broke a case, or made a metric worse.
 
-    The exit status is 1 if it names a commit, and 3 if it cannot. The suite is the one that the
-    case's id begins with. For a metric, the default flavour is perf.
+    The exit status is 1 if faultfarm names a culprit, and 3 if it cannot. The first part of the
+    case's id selects the suite. For a metric, the default flavour is perf.
     """
     from faultfarm.archive.folders import Archive
     from faultfarm.bisect import driver as engine

@@ -15,7 +15,13 @@ from faultfarm.system.text import strip_control_chars
 
 
 @click.command("list")
-@click.option("-n", "--limit", type=click.IntRange(0), default=30, help="0 for all.  [default: 30]")
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(0),
+    default=30,
+    help="List at most this many runs; 0 lists all.  [default: 30]",
+)
 @options.always
 def list_runs(limit: int, results: Path, as_json: bool) -> None:
     """List the archive's runs, newest first."""
@@ -42,7 +48,10 @@ def list_runs(limit: int, results: Path, as_json: bool) -> None:
 @options.in_full
 @options.always
 def show(name: str, in_full: bool, results: Path, as_json: bool) -> None:
-    """Show a run, comparison or bisection: its id, the start or end of its id, or "latest"."""
+    """Show an archived run, comparison or bisection.
+
+    RUN is an id, the start or end of an id, or "latest".
+    """
     from faultfarm.archive.folders import Archive
     from faultfarm.report.text import result_line
 
@@ -68,17 +77,24 @@ def show(name: str, in_full: bool, results: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("name", metavar="RUN", shell_complete=completion.runs)
 @click.option(
-    "--format", "form", type=click.Choice(exports.FORMATS, case_sensitive=False), default="junit"
+    "--format",
+    "form",
+    type=click.Choice(exports.FORMATS, case_sensitive=False),
+    default="junit",
+    help="The output format.  [default: junit]",
 )
 @click.option(
     "--origin",
     default=exports.DEFAULT_ORIGIN,
     show_default=True,
-    help="For kcidb: the name that KernelCI knows your lab by.",
+    help="For --format kcidb: the name of your lab in KernelCI.",
 )
 @options.always
 def export(name: str, form: str, origin: str, results: Path, as_json: bool) -> None:
-    """Print a run in another tool's format; or a comparison as csv or mail."""
+    """Print a run in another tool's format.
+
+    A comparison can be printed as csv or mail.
+    """
     from faultfarm.archive.folders import Archive
 
     if not re.fullmatch(r"[a-z0-9_]+", origin):

@@ -18,7 +18,7 @@ _budget = click.option(
     default=DEFAULT_BUDGET,
     show_default=True,
     metavar="SECONDS",
-    help="Time to spend sampling, on each architecture.",
+    help="The time to spend measuring, for each architecture.",
 )
 
 
@@ -34,7 +34,10 @@ def command_line() -> str:
     "variants",
     multiple=True,
     metavar="'NAME: KERNEL options'",
-    help="Two or more; the first is the baseline. Options outside them apply to all.",
+    help=(
+        "A kernel to compare. Give two or more; the first is the baseline. "
+        "Options outside the variants apply to all variants."
+    ),
 )
 @options.kernel
 @options.where
@@ -46,7 +49,7 @@ def command_line() -> str:
     default=100 * DEFAULT_MIN_EFFECT,
     show_default=True,
     metavar="PERCENT",
-    help="The smallest change worth reporting.",
+    help="Do not report changes smaller than this.",
 )
 @options.in_full
 @options.always
@@ -59,9 +62,9 @@ def compare(
     as_json: bool,
     **given: Any,
 ) -> int:
-    """Say whether a kernel is really faster or slower than another.
+    """Measure whether one kernel is faster or slower than another.
 
-    Here the default flavour is perf, and the default suite is bench.
+    For this command, the default flavour is perf, and the default suite is bench.
     """
     from faultfarm.archive.folders import Archive
     from faultfarm.cli.compare_variants import variant_requests
@@ -85,12 +88,12 @@ def compare(
 @options.where
 @options.seed
 @_budget
-@click.option("--list", "only_list", is_flag=True, help="Print the claims, and run nothing.")
+@click.option("--list", "only_list", is_flag=True, help="List the claims without checking them.")
 @options.always
 def reproduce(
     names: tuple[str, ...], budget: int, only_list: bool, results: Path, as_json: bool, **given: Any
 ) -> int:
-    """Put the figures of the postings on the fault path to the test."""
+    """Check the performance claims of five mailing-list postings."""
     from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
     from faultfarm.compare import reproduce as engine

@@ -13,7 +13,10 @@ from faultfarm.errors import FarmError
 @options.arch
 @options.always
 def doctor(arches: tuple[str, ...], results: Path, as_json: bool) -> int:
-    """Check that this machine has what a run needs, and say how to get the rest."""
+    """Check that this host has everything that a run needs.
+
+    If Debian packages are missing, print the command that installs them.
+    """
     from dataclasses import asdict
 
     from faultfarm.cli.requirements import check_host

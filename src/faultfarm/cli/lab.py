@@ -55,13 +55,13 @@ def detach(request: "Request", archive: "Archive", *, as_json: bool) -> int:
 
 @click.group()
 def lab() -> None:
-    """List, follow, collect and cancel the runs that are in a LAVA lab."""
+    """List, follow, collect and cancel runs in a LAVA lab."""
 
 
 @lab.command("list")
 @options.always
 def list_runs(results: Path, as_json: bool) -> int:
-    """The runs that have not been collected, and their jobs."""
+    """List the runs that are not collected yet, and their jobs."""
     from faultfarm.archive.folders import Archive
     from faultfarm.targets.lava.pending import PendingRuns
 
@@ -138,7 +138,7 @@ def _cancel(pending_run: "PendingRun", archive: "Archive") -> "Run | None":
 @click.argument("name", metavar="[RUN]", default="latest")
 @options.always
 def follow(name: str, results: Path, as_json: bool) -> int:
-    """Watch a run to its end, and archive it."""
+    """Show a run's progress until it ends, then archive the run."""
     from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
     from faultfarm.targets.lava.pending import PendingRuns
@@ -154,9 +154,9 @@ def follow(name: str, results: Path, as_json: bool) -> int:
 @click.argument("names", metavar="[RUN]...", nargs=-1)
 @options.always
 def collect(names: tuple[str, ...], results: Path, as_json: bool) -> int:
-    """Archive the runs whose jobs have ended, and wait for none.
+    """Archive the runs whose jobs have ended, without waiting.
 
-    The exit status is 1 if any kernel failed, or else 3 if any run has no verdict yet.
+    The exit status is 1 if any kernel failed. Otherwise it is 3 if any run has no verdict yet.
     """
     from faultfarm.archive.folders import Archive
     from faultfarm.model.progress import Progress
@@ -189,7 +189,7 @@ def collect(names: tuple[str, ...], results: Path, as_json: bool) -> int:
 @click.argument("names", metavar="RUN...", nargs=-1, required=True)
 @options.always
 def cancel(names: tuple[str, ...], results: Path, as_json: bool) -> int:
-    """Cancel a run's jobs, and archive what it had found."""
+    """Cancel a run's jobs, and archive its results so far."""
     from faultfarm.archive.folders import Archive
     from faultfarm.targets.lava.pending import PendingRuns
 
@@ -209,7 +209,7 @@ def cancel(names: tuple[str, ...], results: Path, as_json: bool) -> int:
 @lab.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def boards(as_json: bool) -> int:
-    """The lab's boards, and whether faultfarm has a profile for each."""
+    """List the lab's boards, and faultfarm's profiles for them."""
     from contextlib import closing
 
     from faultfarm.targets.lava.boards import known_profiles, load_board

@@ -17,10 +17,10 @@ from faultfarm.system.text import strip_control_chars
 @click.argument(
     "sources", metavar="ARCHIVE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
-@click.option("--missing-ok", is_flag=True, help="Pass over an ARCHIVE that does not exist.")
+@click.option("--missing-ok", is_flag=True, help="Skip an ARCHIVE that does not exist.")
 @options.always
 def merge(sources: tuple[Path, ...], missing_ok: bool, results: Path, as_json: bool) -> int:
-    """Copy other archives into this one."""
+    """Copy other archives into the --results archive."""
     from faultfarm.archive.folders import Archive
     from faultfarm.archive.maintenance import merge as merging
 
@@ -38,11 +38,14 @@ def merge(sources: tuple[Path, ...], missing_ok: bool, results: Path, as_json: b
 
 @click.command()
 @click.argument("name", metavar="[ID]", required=False)
-@click.option("--reason", default="", help="Why it is worth keeping.")
-@click.option("--remove", is_flag=True, help="Take the pin off.")
+@click.option("--reason", default="", help="Why the entry is kept; shown in the list of pins.")
+@click.option("--remove", is_flag=True, help="Remove the pin.")
 @options.always
 def pin(name: str | None, reason: str, remove: bool, results: Path, as_json: bool) -> None:
-    """Keep a run, comparison or bisection from being pruned, and list the pins."""
+    """Protect a run, comparison or bisection from pruning.
+
+    With or without an ID, the command then lists all pins.
+    """
     from faultfarm.archive.folders import Archive
     from faultfarm.archive.maintenance import pins
 
@@ -83,16 +86,16 @@ def _size(size: float) -> str:
     "--older-than",
     metavar="AGE",
     callback=_amount({"h": 3600, "d": 86400, "w": 7 * 86400}, "ours?|ays?|eeks?", "12h, 90d or 4w"),
-    help="Remove what is older than this, such as 12h, 90d or 4w.",
+    help="Remove entries older than AGE, such as 12h, 90d or 4w.",
 )
 @click.option(
     "--max-size",
     metavar="SIZE",
     callback=_amount({u: 1 << 10 * n for n, u in enumerate("kmgt", 1)}, "i?b", "500M or 20G"),
-    help="Remove the oldest until the rest fits in this, such as 500M or 20G.",
+    help="Remove the oldest entries until the rest fit in SIZE, such as 500M or 20G.",
 )
-@click.option("--cache", is_flag=True, help="Prune the build cache, and not the archive.")
-@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@click.option("--cache", is_flag=True, help="Prune the build cache instead of the archive.")
+@click.option("--dry-run", is_flag=True, help="List what would be removed, but remove nothing.")
 @options.always
 def prune(
     older_than: float | None,
@@ -102,7 +105,7 @@ def prune(
     results: Path,
     as_json: bool,
 ) -> None:
-    """Remove old results or builds. Pinned runs and baselines stay."""
+    """Remove old results or builds. Pinned runs and baselines are kept."""
     from faultfarm.archive.folders import Archive
     from faultfarm.archive.maintenance.prune import PruneLimits, plan_archive, remove
     from faultfarm.archive.maintenance.prune_cache import cache_to_itself, plan_cache

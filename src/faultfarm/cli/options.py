@@ -95,13 +95,21 @@ archive = click.option(
     default="results",
     envvar="FAULTFARM_RESULTS",
     metavar="DIR",
-    help="The archive.  [default: $FAULTFARM_RESULTS or ./results]",
+    help="The archive directory.  [default: $FAULTFARM_RESULTS or ./results]",
 )
 always = _group(
     archive, click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 )
 
 submission = _group(
-    click.option("--detach", is_flag=True, help="Leave the jobs in the lab; see `faultfarm lab`."),
-    click.option("--dry-run", is_flag=True, help="Print the lab's jobs; build and submit nothing."),
+    click.option(
+        "--detach",
+        is_flag=True,
+        help="Submit the LAVA jobs and exit. Get the results later with `faultfarm lab`.",
+    ),
+    click.option(
+        "--dry-run",
+        is_flag=True,
+        help="Print the LAVA job definitions; do not build or submit anything.",
+    ),
 )

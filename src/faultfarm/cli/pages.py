@@ -11,7 +11,11 @@ from faultfarm.cli.output import print_json, warn
 
 @click.command()
 @click.option(
-    "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The site."
+    "--out",
+    type=click.Path(path_type=Path),
+    required=True,
+    metavar="DIR",
+    help="Write the site to this directory.",
 )
 @click.option(
     "--in-full",
@@ -19,11 +23,14 @@ from faultfarm.cli.output import print_json, warn
     default=30,
     show_default=True,
     metavar="N",
-    help="Give the newest N runs a page for every case. Older runs get pages for their failures.",
+    help=(
+        "Write a page for every case of the newest N runs. "
+        "Older runs get pages only for their failures."
+    ),
 )
 @options.always
 def report(out: Path, in_full: int, results: Path, as_json: bool) -> None:
-    """Write the archive as a static site, or bring one up to date."""
+    """Write the archive as a static site, or update the site."""
     from faultfarm.archive.folders import Archive
     from faultfarm.site.static import write_site
 
@@ -39,7 +46,11 @@ def report(out: Path, in_full: int, results: Path, as_json: bool) -> None:
 
 @click.command()
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8421, show_default=True, help="0 for any."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8421,
+    show_default=True,
+    help="The port to listen on; 0 picks a free port.",
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
@@ -47,11 +58,14 @@ def report(out: Path, in_full: int, results: Path, as_json: bool) -> None:
     "names",
     multiple=True,
     metavar="NAME",
-    help="Answer to this name too, as behind a proxy.",
+    help="Also accept requests for this host name, for example behind a proxy; repeatable.",
 )
 @options.always
 def serve(port: int, host: str, names: tuple[str, ...], results: Path, as_json: bool) -> None:
-    """Serve the archive's pages and a JSON API, read-only, until interrupted."""
+    """Serve the archive's pages and a JSON API.
+
+    The server is read-only, and runs until you interrupt it.
+    """
     from faultfarm.archive.folders import Archive
     from faultfarm.site import server
 

@@ -20,15 +20,19 @@ if TYPE_CHECKING:
     from faultfarm.push.settings import Checklist
 
 _base = click.option(
-    "--base", metavar="REF", help="The branch that it forks from.  [default: main or master]"
+    "--base",
+    metavar="REF",
+    help="The branch that the tested branch forks from.  [default: main or master]",
 )
-_bisect = click.option("--bisect", is_flag=True, help="Bisect what is newly failing or worse.")
+_bisect = click.option(
+    "--bisect", is_flag=True, help="Bisect new failures, and metrics that got worse."
+)
 _compare = click.option(
     "--compare",
     "benchmarks",
     multiple=True,
     metavar="SUITE",
-    help="Also compare this suite's metrics with the base's; repeatable.",
+    help="Also compare this suite's metrics with those of the base; repeatable.",
 )
 _remote = click.argument(
     "folder", metavar="DIR", type=click.Path(path_type=Path, resolve_path=True)
@@ -69,25 +73,33 @@ def _checklist(given: dict[str, Any]) -> "Checklist":
 
 @click.command()
 @_base
-@click.option("--previous", metavar="REV", help="The base, if the branch is the base branch.")
-@click.option("--name", metavar="BRANCH", help="What to call it, if --rev is a commit's id.")
+@click.option(
+    "--previous",
+    metavar="REV",
+    help="The commit to compare with when the tested branch is the base branch itself.",
+)
+@click.option(
+    "--name",
+    metavar="BRANCH",
+    help="The branch name to show in the results, if --rev is a commit id.",
+)
 @_bisect
 @_compare
 @click.option(
     "--junit",
     type=click.Path(path_type=Path, dir_okay=False),
     metavar="FILE",
-    help="Write the branch's run here too.",
+    help="Also write the branch's results to FILE, as JUnit XML.",
 )
 @options.kernel
 @options.where
 @options.cases
 @options.always
 def check(junit: Path | None, results: Path, as_json: bool, **given: Any) -> int:
-    """Test a branch, and say what is newly failing against its base.
+    """Test a branch, and show which failures are new since its base.
 
-    This is what a push sets off. It tests what is committed, in the current folder unless there
-    is a --source.
+    A push to a `faultfarm remote` runs the same test. Uncommitted edits are not tested. The
+    default --source is the current directory.
     """
     from faultfarm.archive.folders import Archive
     from faultfarm.cli.display import showing_progress
@@ -132,30 +144,48 @@ def check(junit: Path | None, results: Path, as_json: bool, **given: Any) -> int
 @_base
 @_bisect
 @_compare
-@click.option("--url", callback=_URL, metavar="URL", help="Where the archive is served.")
-@click.option("--mail", multiple=True, callback=_ADDRESS, metavar="ADDRESS", help="Repeatable.")
-@click.option("--mail-from", callback=_ADDRESS, metavar="ADDRESS", help="[default: the first]")
+@click.option(
+    "--url",
+    callback=_URL,
+    metavar="URL",
+    help="The address where the archive is served, for links to the results.",
+)
+@click.option(
+    "--mail",
+    multiple=True,
+    callback=_ADDRESS,
+    metavar="ADDRESS",
+    help="Mail each result to this address; repeatable.",
+)
+@click.option(
+    "--mail-from",
+    callback=_ADDRESS,
+    metavar="ADDRESS",
+    help="The sender of the mails.  [default: the first --mail address]",
+)
 @click.option(
     "--smtp",
     default="localhost:25",
     show_default=True,
     callback=_matching(r"[\w.-]+(:\d{1,5})?", "HOST:PORT"),
     metavar="HOST:PORT",
-    help="A relay that needs no password.",
+    help="The mail relay. Passwords are not supported.",
 )
-@click.option("--webhook", callback=_URL, metavar="URL", help="Post each result here as JSON.")
+@click.option(
+    "--webhook", callback=_URL, metavar="URL", help="Post each result to this URL as JSON."
+)
 @options.kernel
 @options.where
 @options.cases
 @options.always
 def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) -> None:
-    """Make a git remote in DIR that tests whatever is pushed to it.
+    """Create a git remote in DIR that tests every push.
 
-    It starts with the history of --source, or of the kernel tree that you are in, and is added to
-    that tree's remotes. Results go to DIR/results unless you name an archive. Run this again to
-    replace the settings.
+    The remote starts with the history of --source, or of the kernel tree that you are in, and is
+    added to that tree's remotes. Results go to DIR/results unless you name an archive. To replace
+    the settings, run this command again.
 
-    Whoever may push to it can run code on this machine, with your rights.
+    Anyone who can push to the remote can run code on this machine, with your rights.
     """
     from faultfarm.engine import requests
     from faultfarm.push.remote import launcher, make_remote
@@ -188,7 +218,10 @@ def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) 
 @click.command()
 @_remote
 def work(folder: Path) -> None:
-    """Test the waiting pushes of the remote in DIR. Each push starts this by itself."""
+    """Test the waiting pushes of the remote in DIR.
+
+    Each push starts this command automatically.
+    """
     from faultfarm.cli.display import showing_progress
     from faultfarm.push import worker
 

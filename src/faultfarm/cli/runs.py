@@ -79,7 +79,11 @@ def _run_each_commit(
 @options.keyword
 @options.seed
 @options.allow_unbuilt
-@click.option("--no-replay", is_flag=True, help="Run failed cases in full, not their shrunk form.")
+@click.option(
+    "--no-replay",
+    is_flag=True,
+    help="Run each failed case in full, instead of replaying the shortened form of its failure.",
+)
 @options.always
 def rerun(
     name: str,
@@ -109,10 +113,10 @@ def rerun(
 
 @click.command()
 @click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--arch", help="The logs' architecture, if they do not show it.")
+@click.option("--arch", help="The architecture, if the logs do not show it.")
 @options.always
 def ingest(logs: tuple[Path, ...], arch: str | None, results: Path, as_json: bool) -> int:
-    """Archive a console, KTAP or LAVA log made elsewhere."""
+    """Import console, KTAP or LAVA logs into the archive."""
     from faultfarm.archive.folders import Archive
     from faultfarm.engine import ingest as engine
     from faultfarm.kernel.variants import find_arch
