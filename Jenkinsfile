@@ -8,7 +8,7 @@ properties([
         string(name: 'KERNEL_REF', defaultValue: env.FAULTFARM_KERNEL_REF ?: 'master',
                description: 'A branch, tag or commit'),
         string(name: 'BASE', defaultValue: '',
-               description: 'The branch that it forks from, if not main or master'),
+               description: 'The branch that KERNEL_REF forks from, if not main or master'),
         string(name: 'ARCHES', defaultValue: 'x86_64 arm64 ppc64le',
                description: 'Each runs on an agent labelled faultfarm-ARCH'),
         string(name: 'SUITES', defaultValue: 'smoke stress hugetlb numa',
@@ -123,7 +123,7 @@ try {
     }
 } finally {
     Map meanings = [0: 'passed', 1: 'the kernel failed', 2: 'bad parameters']
-    currentBuild.description = arches.collect { "${it}: ${meanings[statuses[it]] ?: 'the farm failed'}" }.join(', ')
+    currentBuild.description = arches.collect { "${it}: ${meanings[statuses[it]] ?: 'faultfarm failed'}" }.join(', ')
     if (stashed) {
         stage('Publish') { publish(stashed) }
     }

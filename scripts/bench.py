@@ -27,20 +27,25 @@ class Target:
             checks.append((f"{self.at_most:g} {self.unit}", own <= self.at_most))
         if self.times_floor:
             ratio = own / medians[FLOOR]
-            checks.append((f"{self.times_floor} floors ({ratio:.2f})", ratio <= self.times_floor))
+            label = f"{ratio:.2f} times bare make and QEMU (target: {self.times_floor})"
+            checks.append((label, ratio <= self.times_floor))
         if self.beats_peers:
-            checks += [(f"ahead of {peer}", own < medians.get(peer, 0)) for peer in PEERS]
+            checks += [(f"Faster than {peer}", own < medians.get(peer, 0)) for peer in PEERS]
         return checks
 
 
 TARGETS = {
-    "edit": Target("mm/memory.c edited, to a `smoke` verdict on three architectures", 60, 1.15),
-    "peers": Target("The same on x86_64 alone", beats_peers=True),
-    "unchanged": Target("Nothing changed, to the guest's start, with no make", 1),
-    "back": Target("Back to a source built before, to the guest's start, with no make"),
-    "cold": Target("Cold, until three architectures are built", times_floor=1.05),
-    "suites": Target("The default suites on three architectures, warm", 180),
-    "memory": Target("The farm's own memory meanwhile", 200, unit="MB"),
+    "edit": Target(
+        "From an edit of mm/memory.c to a `smoke` verdict on three architectures", 60, 1.15
+    ),
+    "peers": Target("The same on x86_64 only", beats_peers=True),
+    "unchanged": Target("Time until the guest starts, with nothing changed (no make)", 1),
+    "back": Target(
+        "Time until the guest starts, after returning to a source built before (no make)"
+    ),
+    "cold": Target("Cold build of three architectures", times_floor=1.05),
+    "suites": Target("The default suites on three architectures, with a warm cache", 180),
+    "memory": Target("faultfarm's own memory use during those suites", 200, unit="MB"),
     "bisect": Target("One step of a bisection over mm/ commits", times_floor=1.2),
     "help": Target("`faultfarm --help`", 0.3),
     "list": Target("`faultfarm list`", 0.3),
@@ -59,14 +64,14 @@ def cell(samples: list[float], unit: str) -> str:
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
 @click.option("--cold-rounds", type=click.IntRange(1), default=1, show_default=True)
 def bench(folder: Path, only: tuple[str, ...], rounds: int, cold_rounds: int) -> int:
-    """Fails if a target is missed. The trees in FOLDER are used again, but for `cold`."""
+    """Fails if a target is missed. The trees in FOLDER are reused, except by the `cold` task."""
     state = Bench(folder)
     samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for name in only or WORKS:
         for row, contender, value in WORKS[name](state, cold_rounds if name == "cold" else rounds):
-            click.echo(f"{row:10} {contender:10} {value:8.2f}", err=True)
+            click.echo(f"{row:10} {contender:18} {value:8.2f}", err=True)
             samples[row][contender].append(value)
-    click.echo(f"| Work | {' | '.join(CONTENDERS)} | Target |\n" + "|---" * 6 + "|")
+    click.echo(f"| Task | {' | '.join(CONTENDERS)} | Target |\n" + "|---" * 6 + "|")
     is_met = []
     for row, target in TARGETS.items():
         if found := samples.get(row):

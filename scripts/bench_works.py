@@ -19,7 +19,7 @@ from faultfarm.model.request import KernelRequest
 from faultfarm.model.run import EXIT_STATUS
 from faultfarm.system import process
 
-FARM, FLOOR, PEERS = "faultfarm", "Floor", {"TuxMake": TuxMake, "virtme-ng": VirtmeNg}
+FARM, FLOOR, PEERS = "faultfarm", "Bare make and QEMU", {"TuxMake": TuxMake, "virtme-ng": VirtmeNg}
 X86 = "x86_64"
 BISECTED = ("memory", "mmap", "mprotect", "mremap", "madvise", "rmap", "gup", "swap")
 BREAKAGE = Path(__file__).parents[1] / "tests/farm/patches/warn.patch"

@@ -89,7 +89,7 @@ def make_history(folder: Path) -> None:
     # So that neither the cache nor ccache has seen any of these kernels
     salt = secrets.randbelow(10**9)
     contains: dict[int, set[int]] = {0: set()}
-    stream = [_commit(0, "Linux with the farm's series", []), f'M 040000 {tree} ""\n']
+    stream = [_commit(0, "Linux with faultfarm's series", []), f'M 040000 {tree} ""\n']
     for number in range(1, LENGTH + 1):
         parents = PARENTS.get(number, [number - 1])
         contains[number] = {number}.union(*(contains[parent] for parent in parents))
@@ -152,7 +152,10 @@ def bisections(folder: Path, only: tuple[str, ...], results: Path, **given: Any)
     _, ids = commits_of(str(folder), [f"step-{number}" for number in range(LENGTH + 1)])
     is_right = []
     given |= {"source": str(folder), "arches": given["arches"] or ("x86_64",)}
-    click.echo("| Regression | Culprit | Confidence | Commits tested | Skipped | Boots | Time |")
+    click.echo(
+        "| Regression | Culprit found | Confidence | Commits tested | Commits skipped | Boots | "
+        "Time |"
+    )
     click.echo("|---" * 7 + "|")
     for name in only or REGRESSIONS:
         number, question = REGRESSIONS[name]
@@ -162,7 +165,7 @@ def bisections(folder: Path, only: tuple[str, ...], results: Path, **given: Any)
         with passing_on_interrupts(), showing_progress() as progress:
             found = engine.bisect(task, Archive(results), progress)
         is_right.append(found.culprit == ids[number])
-        answer = "right" if is_right[-1] else "WRONG" if found.culprit else found.why_undecided
+        answer = "Correct" if is_right[-1] else "WRONG" if found.culprit else found.why_undecided
         skipped = sum(step.mark == "skip" for step in found.steps)
         cells = [name, answer, percent(found.confidence), len(found.steps), skipped, found.boots]
         click.echo(f"| {' | '.join(map(str, cells))} | {found.seconds:.0f} s |")

@@ -61,10 +61,12 @@ def table(rows: dict[str, list[Catch | None]], contenders: Sequence[str]) -> lis
 @options.kernel
 @options.where
 @options.seed
-@click.option("--only", type=click.Choice(list(CONTENDERS)), help="Leave out the other column.")
+@click.option(
+    "--only", type=click.Choice(list(CONTENDERS)), help="Run only this column of the table."
+)
 @options.archive
 def detection(folder: Path, only: str | None, results: Path, **given: Any) -> None:
-    """Test each patch in FOLDER by itself, on one architecture (x86_64 unless told)."""
+    """Test each patch in FOLDER by itself, on one architecture (default: x86_64)."""
     given["arches"] = given["arches"] or ("x86_64",)
     base, patches = requests.request({**given, "fail_fast": True}), patch_files(folder)
     if len(base.arches) > 1 or not patches:
@@ -85,7 +87,9 @@ def detection(folder: Path, only: str | None, results: Path, **given: Any) -> No
 
     for contender in contenders:
         if attempt(contender, None):
-            raise FarmError(f"{contender} fails with no patch, so its catches would mean nothing")
+            raise FarmError(
+                f"{contender} fails with no patch, so a failure with a patch would prove nothing"
+            )
     rows = {
         patch.stem: [attempt(contender, patch) for contender in contenders] for patch in patches
     }

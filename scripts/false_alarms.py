@@ -30,7 +30,11 @@ def _case_ids(request: Request) -> list[str]:
 
 @click.command()
 @click.option("--comparisons", "count", type=click.IntRange(1), default=20)
-@click.option("--each", type=click.IntRange(1), help="Cases in each, dealt out in turn.")
+@click.option(
+    "--each",
+    type=click.IntRange(1),
+    help="The number of cases in each comparison. Each comparison takes the next cases.",
+)
 @click.option("--budget", type=click.IntRange(0), default=DEFAULT_BUDGET)
 @options.kernel
 @options.where

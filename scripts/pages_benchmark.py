@@ -100,14 +100,16 @@ def _measure(work: Path, count: int) -> bool:
         began = time.perf_counter()
         peaks.append(_report(work)[1])
         adding.append(time.perf_counter() - began)
-    click.echo(f"  adding a run: median {statistics.median(adding):.2f} s, most {max(adding):.2f}")
+    click.echo(
+        f"  adding a run: median {statistics.median(adding):.2f} s, maximum {max(adding):.2f}"
+    )
     medians = []
     with _serving(work, peaks) as address:
         for path in _paths(run):
             times = [_milliseconds(address, path) for _ in range(REPEATS)]
             medians.append(statistics.median(times))
             name = re.sub(run, "ID", path)
-            click.echo(f"  {name:48} median {medians[-1]:3.0f} ms, the first {times[0]:3.0f}")
+            click.echo(f"  {name:48} median {medians[-1]:3.0f} ms, first visit {times[0]:3.0f}")
         _time_a_long_log(work, address, run)
     click.echo(f"  memory: {max(peaks[:-1]):.0f} MiB to report, {peaks[-1]:.0f} MiB to serve")
     is_quick = max(medians) < PAGE_MS and statistics.median(adding) < ADD_SECONDS

@@ -23,7 +23,12 @@ def _seconds_in_cases(run: Run) -> float:
 
 @click.command()
 @click.option("--runs", "count", type=click.IntRange(1), default=10)
-@click.option("--minutes", type=click.FloatRange(0), default=0, help="Of cases, at the least.")
+@click.option(
+    "--minutes",
+    type=click.FloatRange(0),
+    default=0,
+    help="Continue until the cases have run for at least this many minutes.",
+)
 @options.kernel
 @options.where
 @options.cases

@@ -91,7 +91,7 @@ def run_bisection(
 ) -> Bisection:
     """Find the commit that broke `case`, caused `crash`, or made the case's `metric` worse."""
     if not (case or crash) or (metric and (crash or not case)):
-        raise InputError("give a case or a crash for a failure, or else a case and its metric")
+        raise InputError("give either a case or a crash (for a failure), or a case and its metric")
     question = Question(case=case, crash=crash, metric=metric)
     asked = {"--metric": str(question)} if metric else {"--case": case, "--crash": crash}
     words = ["--good", good, "--bad", bad]

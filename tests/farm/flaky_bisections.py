@@ -116,7 +116,7 @@ def troubles_of(ids):
 
 
 if __name__ == "__main__":
-    print("| Failure rate | History | Right | Undecided | Wrong | Median boots |")
+    print("| Failure rate | History | Correct | Undecided | Wrong | Median boots |")
     print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         history, ids = make_history(folder)
@@ -132,7 +132,7 @@ if __name__ == "__main__":
             answers, boots = zip(*runs, strict=True)
             cells = [
                 f"{rate:.0%}" if rate else "10% to 90%",
-                "troubled" if is_troubled else "sound",
+                "troubled" if is_troubled else "clean",
             ]
             cells += [*map(answers.count, ("right", "undecided", "wrong")), sorted(boots)[500]]
             print("|", " | ".join(map(str, cells)), "|", flush=True)

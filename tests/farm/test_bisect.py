@@ -111,11 +111,17 @@ def test_a_commit_that_leaves_the_kernel_alone_costs_no_boot(bisect, tree):
 def test_both_ends_are_confirmed(bisect, tree):
     commit(tree, "Harmless")
     answer = bisect(*VICTIM, "--max-boots", "10")
-    assert (answer.status, answer.json["why_undecided"]) == (3, "the bad commit did not show it")
+    assert (answer.status, answer.json["why_undecided"]) == (
+        3,
+        "the bad commit did not show the regression",
+    )
     commit(tree, "Fail", "fails")
     commit(tree, "Go on")
     answer = bisect(*VICTIM, "--good", "main~1")
-    assert (answer.status, answer.json["why_undecided"]) == (3, "the good commit shows it too")
+    assert (answer.status, answer.json["why_undecided"]) == (
+        3,
+        "the good commit shows the regression too",
+    )
 
 
 def test_a_bug_that_was_fixed_on_the_way_to_the_good_end_is_not_blamed_on_the_branch(bisect, tree):
@@ -162,9 +168,9 @@ def test_it_resumes_after_an_interruption(bisect, fake_farm, tree, how):
 
 def test_bad_questions(bisect, tree):
     commit(tree, "Go on")
-    assert bisect().refuses("give --case or --crash")
+    assert bisect().refuses("give either --case or --crash")
     assert bisect("--case", "tiny/victin").refuses("is it tiny/victim?")
-    assert bisect("--metric", "rate").refuses("is not like")
+    assert bisect("--metric", "rate").refuses("must be CASE:NAME")
     assert bisect(*VICTIM, "--good", "main", "--bad", "start").refuses("an ancestor of --good")
     assert bisect(*VICTIM, "--good", "nowhere").refuses("has no revision 'nowhere'")
     assert bisect(*VICTIM, "--source", tree / "mm").refuses("must be a git tree or URL")

@@ -191,7 +191,7 @@ def test_a_build_without_an_image(lab):
         ({"buildroot": str(FAKES / "tiny.yaml")}, "not an unpacked Buildroot"),
         ({"rootfs": "debian"}, "need --rootfs buildroot"),
         ({"buildroot_config": ("nowhere",)}, "cannot read"),
-        ({"buildroot_config": ("BR2_PACKAGE_X",)}, "not like BR2_NAME=value"),
+        ({"buildroot_config": ("BR2_PACKAGE_X",)}, "not of the form BR2_NAME=value"),
         ({"buildroot_config": (str(paths.CONFIGS / "common.config"),)}, "common.config, line"),
         ({"buildroot_config": ("BR2_TARGET_ROOTFS_CPIO=n",)}, "needs BR2_TARGET_ROOTFS_CPIO=y"),
         ({"buildroot_config": ('BR2_DL_DIR="/dl"',)}, "in the environment"),

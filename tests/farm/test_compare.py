@@ -92,7 +92,7 @@ def test_an_interruption_gives_no_verdict(fake_farm, arguments):
 @pytest.mark.parametrize(
     ("variants", "cause"),
     [
-        (["a:"], "give --variant from 2 to 8 times"),
+        (["a:"], "give --variant between 2 and 8 times"),
         (["a:", "a: --append x"], "two variants are named 'a'"),
         (["a:", "--append x"], "does not start with a short name"),
         (["a:", "b: --arch arm64"], "--variant b: No such option"),

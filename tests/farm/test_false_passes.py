@@ -137,4 +137,4 @@ def test_a_base_that_does_not_boot_cannot_tell_of_a_skip(fake_farm, tree):
         behave(tree, behaviour)
         git(tree, "commit", "-qam", behaviour)
     (note,) = fake_farm("check", "--json", *fake_farm.defaults).json["notes"]
-    assert note.startswith("the base cannot tell whether the skips on x86_64 are new")
+    assert note.startswith("cannot tell whether the skips on x86_64 are new")

@@ -69,13 +69,13 @@ def test_one_kernel_that_passes_and_fails_is_flaky(made):
     failed = made.run("fail", commit="a" * 40)
     assert not history(made, failed).flaky
     made.run(commit="a" * 40)
-    assert history(made, failed).flaky == "failed 1 of 2 runs of this very kernel"
+    assert history(made, failed).flaky == "failed 1 of 2 runs of exactly this kernel"
 
 
 def test_breaking_twice_is_not_flaky_but_coming_and_going_is(made):
     *_, twice, mended = map(made.run, ["pass", "fail", "pass", "fail", "pass"])
     assert not history(made, twice).flaky
-    assert history(made, mended).flaky == "failed 2 of the last 5 runs, on and off"
+    assert history(made, mended).flaky == "failed 2 of the last 5 runs, with passes in between"
 
 
 def test_new_failures_come_first(made):

@@ -93,7 +93,7 @@ def test_a_broken_kernel_is_unstable_and_archived_with_its_culprit(jenkins, tree
 def test_a_lost_agent_is_the_farms_fault_and_the_rest_is_archived(jenkins):
     build = jenkins(KERNEL_REF="main", ARCHES="arm64 x86_64", offline=["faultfarm-arm64"])
     assert build["result"] == "FAILURE"
-    assert build["description"] == "arm64: the farm failed, x86_64: passed"
+    assert build["description"] == "arm64: faultfarm failed, x86_64: passed"
     assert [push.verdict for push in read_pushes(jenkins.results)] == ["pass"]
 
 

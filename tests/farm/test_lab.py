@@ -153,7 +153,7 @@ def test_a_board_that_never_comes_free(farm, lasting):
     finally:
         holder("lab", "cancel", held)
     assert (answer.status, answer.outcomes["boot"]) == (3, "error")
-    assert "no board came free" in answer.results["boot"]["reason"]
+    assert "no board became free" in answer.results["boot"]["reason"]
     assert len(jobs_of(answer.json["run"])) == 1
 
 

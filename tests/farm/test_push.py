@@ -131,6 +131,7 @@ def test_a_pushed_bad_branch_ends_as_an_archived_failure_with_its_culprit(
     assert archive.bisections.load(push.findings[0].bisection).culprit == culprit
     assert culprit[:12] in page.read_text()
     assert mails[0]["Subject"].startswith("[faultfarm] FAIL: my-branch")
+    assert mails[0]["Subject"].endswith(": 1 failure, new since the base")
     assert f'Fixes: {culprit[:12]} ("mm: lose writes")' in mails[0].get_content()
     assert (posts[0]["state"], posts[0]["findings"][0]["culprit"]["id"]) == ("done", culprit)
 
@@ -220,7 +221,7 @@ def test_the_base_of_a_push(idle, tree):
 def test_making_a_remote_loses_nothing(remote, tree):
     assert remote.make("--suite", "nonsense").refuses("no suite or file named")
     assert remote.make("--base", "nowhere").refuses("the base 'nowhere' is not in")
-    assert remote.make("--webhook", "file:///x").refuses("not like https://")
+    assert remote.make("--webhook", "file:///x").refuses("must look like https://")
     assert not remote.path.exists()
     git(tree, "remote", "add", "farm", "elsewhere")
     assert remote.make().refuses("another remote named farm")

@@ -168,7 +168,7 @@ def test_long_lists_are_paged(made, monkeypatch):
         ("{", "is damaged"),
         ("[]", "is damaged"),
         ("[" * 100_000, "is damaged"),
-        ('{"format": 1}', "is not a run"),
+        ('{"format": 1}', "is not a valid run"),
         ('{"format": 2}', "has format 2, from a newer faultfarm"),
         (None, "it has no run.json"),
     ],
@@ -206,8 +206,8 @@ def test_report_overwrites_nothing_that_is_not_its_own(made, tmp_path):
     assert made.farm("report", "--out", made.site).refuses("there is no archive")
     made.run()
     (tmp_path / "index.html").write_text("mine")
-    assert made.farm("report", "--out", tmp_path).refuses("has its own index.html")
-    assert made.farm("report", "--out", made.root).refuses("is the archive's own")
+    assert made.farm("report", "--out", tmp_path).refuses("already contains index.html")
+    assert made.farm("report", "--out", made.root).refuses("is part of the archive")
     assert made.farm("report", "--out", tmp_path / "index.html").refuses("cannot write a site")
     assert (tmp_path / "index.html").read_text() == "mine"
 

@@ -127,6 +127,6 @@ def test_a_patch_that_does_not_apply_names_the_hunk(fake_farm, breaking_patch, t
     behave(tree, "panics")
     assert fake_farm.run("--patch", patch).refuses("my.patch does not apply: hunk #1 of include/mm")
     behave(tree, "fails")
-    assert fake_farm.run("--patch", patch).refuses("the source has it already")
+    assert fake_farm.run("--patch", patch).refuses("the source already has this patch")
     patch.write_text("Dear maintainer,\n")
     assert fake_farm.run("--patch", patch).refuses("my.patch is not a patch")

@@ -60,7 +60,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("cases: [{name: a, command: t, timout: 5}]", "timout: unknown key"),
         ("cases: [{name: a, command: t, name: b}]", "'name' is given twice"),
         ("cases: [{name: a, command: t}, {name: a, command: u}]", "two cases named 'a'"),
-        ("cases: [{name: a, command: t, expect: [lots]}]", "not like 'faults > 0'"),
+        ("cases: [{name: a, command: t, expect: [lots]}]", "not a condition such as 'faults > 0'"),
         ("cases: [{name: a, command: t, needs: {arch: vax}}]", "unknown architecture"),
         ('cases: [{name: a, command: "t \'open"}]', "No closing quotation"),
         ("cases:\n- name: a\n command: t", "line 3"),

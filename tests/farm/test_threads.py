@@ -358,6 +358,6 @@ def test_files_that_are_left_out_or_out_of_order_are_noted(tmp_path):
     notes = find_patches([], [str(folder)]).notes
     assert notes[-1] == "out: left out 3.txt (not named like a patch)"
     notes = find_patches([], [str(folder / "2.patch"), str(folder / "1.patch")]).notes
-    assert "not that of their numbers" in notes[-1]
+    assert "differs from the order of their numbers" in notes[-1]
     (folder / "series").write_text("1.patch\n#2.patch\n")
     assert "out: left out 2.patch (not in the series file)" in find_patches([], [str(folder)]).notes

@@ -41,7 +41,7 @@ def test_merge_names_what_it_cannot_take_and_takes_the_rest(made, tmp_path):
     agent.archive.runs.document(damaged).write_text("{")
     (agent.archive.runs.folder(linking) / "link.txt").symlink_to(tmp_path)
     answer = made.farm("merge", agent.root)
-    for cause in ("differs from the one", "is damaged", "link.txt is not a plain file"):
+    for cause in ("with the same id in this archive", "is damaged", "link.txt is not a plain file"):
         assert answer.refuses(cause)
     assert ids(made) == {clashing, sound}
     assert made.archive.runs.load(clashing).command == "ours"
@@ -73,7 +73,7 @@ def test_pruning_by_size_takes_the_oldest_and_no_more(made):
 def test_a_comparison_and_its_runs_go_together_or_not_at_all(made):
     made.add_format_1()
     made.farm("pin", OLD_COMPARISON)
-    assert "must stay" in made.farm("prune", "--max-size", "0k").stderr
+    assert "cannot prune below" in made.farm("prune", "--max-size", "0k").stderr
     assert ids(made) == {OLD_COMPARISON, OLD_BASE, OLD_NEW}
     made.farm("pin", OLD_COMPARISON, "--remove")
     made.farm("prune", "--max-size", "0k")
@@ -85,8 +85,8 @@ def test_a_comparison_and_its_runs_go_together_or_not_at_all(made):
     ("arguments", "cause"),
     [
         ([], "give --older-than"),
-        (["--older-than", "6m"], "not like"),
-        (["--max-size", "5"], "not like"),
+        (["--older-than", "6m"], "not a number with a unit"),
+        (["--max-size", "5"], "not a number with a unit"),
     ],
 )
 def test_pruning_guesses_nothing(made, arguments, cause):
@@ -108,6 +108,6 @@ def test_the_cache_is_pruned_by_last_use_and_never_under_a_run(made, tmp_path, m
         user.stdout.readline()
         refused = made.farm("prune", "--cache", "--older-than", "30d")
         user.communicate(b"\n")
-    assert (refused.status, "a run is using" in refused.stderr) == (3, True)
+    assert (refused.status, "a run or another prune is using" in refused.stderr) == (3, True)
     assert made.farm("prune", "--cache", "--older-than", "30d").status == 0
     assert [name for name in names if (cache / name).exists()] == names[1:3]

@@ -116,14 +116,14 @@ class Collection(Generic[Entry]):
             if data["format"] > FORMAT:
                 raise InputError(
                     f"{noun} {entry_id} has format {data['format']}, from a newer faultfarm; "
-                    f"this one reads up to format {FORMAT}"
+                    f"this faultfarm reads up to format {FORMAT}"
                 )
             add_causes(data.get("results"))
             # Its folder names it, even if someone has renamed that.
             return self.model.model_validate({**data, "id": entry_id})
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             is_invalid = isinstance(error, ValidationError)
-            cause = f"its {noun}.json is not a {noun}" if is_invalid else error
+            cause = f"its {noun}.json is not a valid {noun}" if is_invalid else error
             if isinstance(error, OSError):
                 cause = f"{noun}.json: {error.strerror}"
             raise InputError(f"{noun} {entry_id} is damaged: {cause}") from None
@@ -202,7 +202,7 @@ class Archive:
             raise NotArchivedError(
                 entry,
                 f"cannot add {collection.noun} {entry.id} to {self.root}: {error.strerror}. "
-                "Once there is room, the next command that uses this archive adds it.",
+                "Free some space; the next command that uses this archive will then add it.",
             ) from None
 
     def busy_since(self) -> float | None:

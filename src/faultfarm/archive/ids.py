@@ -33,7 +33,9 @@ def matching(name: str, ids: Sequence[str]) -> list[str]:
 def find_id(name: str, ids: Sequence[str], plural: str, if_absent: str) -> str:
     matches = matching(name, ids)
     if len(matches) > 1:
-        raise InputError(f"{name!r} could be any of {len(matches)} {plural}, such as {matches[0]}")
+        raise InputError(
+            f"{name!r} matches {len(matches)} {plural}, such as {matches[0]}; give more of the id"
+        )
     if not matches:
         raise InputError(if_absent)
     return matches[0]

@@ -128,42 +128,48 @@ def _judge(task: Task, history: History, tester: RunTester, case: Case | None) -
 
 
 def _pursue(bisection: Bisection, judges: Judges, progress: Progress) -> None:
-    progress.doing("bisect", "confirming both ends")
+    progress.doing("bisect", "checking the good and the bad commit")
     bisection.arch = _first_to_show(judges)
     if not bisection.arch:
-        bisection.why_undecided = "the bad commit did not show it"
+        bisection.why_undecided = "the bad commit did not show the regression"
         return
     judge = judges[bisection.arch]
     history, told = judge.history, set[int]()
     bisection.signature = judge.signature()
     judge.confirm_ends()
     if (mark := judge.marks()[history.good]) != "good":
-        how = "shows it too" if mark == "bad" else "cannot be tested"
+        how = "shows the regression too" if mark == "bad" else "cannot be tested"
         bisection.why_undecided = f"the good commit {how}"
         return
 
     def tell(found: Range) -> None:
         if (count := len(found.suspects)) not in told:
             told.add(count)
-            progress.doing("bisect", f"{count} suspects left" if count > 1 else "making sure")
+            progress.doing(
+                "bisect", f"{count} suspects left" if count > 1 else "confirming the last suspect"
+            )
 
     found = search(judge, tell)
     if not found.suspects:
-        bisection.why_undecided = f"it is older than this range, for {found.bad[:12]} shows it"
+        bisection.why_undecided = (
+            f"the regression is older than this range, because {found.bad[:12]} shows it"
+        )
         return
     candidates, bisection.confidence = judge.conclude(found)
     bisection.candidates = describe(history.path, candidates)
     outside = [parent for parent in history.parents[found.bad] if parent not in history.parents]
     if any(judge.marks().get(parent) == "skip" for parent in outside):
-        bisection.why_undecided = "it may be older than this range, whose base cannot be tested"
+        bisection.why_undecided = (
+            "the regression may be older than this range, whose base cannot be tested"
+        )
     elif len(candidates) == 1 and bisection.confidence >= judge.limits.confidence:
         bisection.culprit, bisection.verdict = candidates[0], "fail"
         progress.doing("bisect", f"reverting {candidates[0][:12]}")
         _revert(bisection, judge, candidates[0])
     elif len(found.suspects) > 1:
-        bisection.why_undecided = "the commits next to it could not be judged"
+        bisection.why_undecided = "skipped commits hide the first bad commit"
     else:
-        bisection.why_undecided = "more boots (--max-boots) are needed to be sure"
+        bisection.why_undecided = "more boots are needed to reach --confidence; raise --max-boots"
 
 
 def _first_to_show(judges: Judges) -> str | None:
@@ -183,11 +189,11 @@ def _revert(bisection: Bisection, judge: Judge[Any], culprit: str) -> None:
         judge.test(reverted, firmly=True)
         (bisection.revert,) = _steps(judge, [reverted])
     else:
-        bisection.notes.append("It does not revert cleanly on top of the bad commit.")
+        bisection.notes.append("The culprit does not revert cleanly on top of the bad commit.")
 
 
 def _note_the_stop(bisection: Bisection, judges: Judges, cause: str) -> None:
-    bisection.notes.append("It stopped early. The same command resumes it.")
+    bisection.notes.append("The bisection stopped early. Run the same command to resume it.")
     if bisection.culprit:
         bisection.notes.append(f"The revert was not tested: {cause}.")
         return

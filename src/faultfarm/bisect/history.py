@@ -41,7 +41,7 @@ class History:
         self._reach: dict[str, frozenset[str]] = {}
         if not self.parents:
             how = "the same commit as" if good == bad else "an ancestor of"
-            raise InputError(f"--bad is {how} --good; the failure must be the newer of the two")
+            raise InputError(f"--bad is {how} --good; --bad must be the newer commit")
         if self._attempt("merge-base", good, bad).returncode:
             raise InputError("--good and --bad share no history; is this a shallow clone?")
 

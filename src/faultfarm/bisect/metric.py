@@ -73,7 +73,7 @@ class MetricJudge(Judge[Samples]):
         levels, logs = series.levels(), series.log_ratios
         level = f"{amount(levels.after)} {levels.unit}".strip()
         moved = "" if levels.is_near_zero else f", {change(math.exp(sum(logs) / len(logs)))}"
-        unsure = ", near neither end" * bool(self._gap and self.mark(evidence) == "skip")
+        unsure = ", not clearly good or bad" * bool(self._gap and self.mark(evidence) == "skip")
         return f"{level}{moved} in {len(logs)} rounds{unsure}"
 
     def signature(self) -> str:

@@ -10,10 +10,10 @@ from faultfarm.system.text import strip_control_chars
 
 MAX_CANDIDATES = 20
 _REVERTS = {
-    "good": "Reverting it on top of the bad commit cures this",
-    "bad": "Reverting it on top of the bad commit does NOT cure this, so a later commit may "
-    "cause it too",
-    "skip": "The bad commit with it reverted could not be judged",
+    "good": "Reverting this commit on top of the bad commit fixes the regression",
+    "bad": "Reverting this commit on top of the bad commit does NOT fix the regression, so a "
+    "later commit may cause it too",
+    "skip": "Reverting this commit on top of the bad commit gave no clear result",
 }
 
 

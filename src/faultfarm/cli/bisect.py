@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def _fraction(_context: click.Context, _option: click.Parameter, percent: float) -> float:
     if math.isnan(percent):
-        raise click.BadParameter("it is not a number")
+        raise click.BadParameter("the value is not a number")
     return percent / 100
 
 
@@ -96,7 +96,7 @@ def bisect(results: Path, as_json: bool, **given: Any) -> int:
     from faultfarm.engine import requests
 
     if given["rev"] or not given["source"]:
-        raise InputError("bisect takes a git tree or URL as --source, and no --rev")
+        raise InputError("bisect needs a git tree or URL as --source, and does not accept --rev")
     question, archive = _question(given), Archive(results)
     if question.case and "/" in question.case:
         given["suites"] = given["suites"] or (question.case.partition("/")[0],)
@@ -124,15 +124,19 @@ def _question(given: dict[str, Any]) -> "Question":
         (given[key] or "").strip() or None for key in ("case", "crash", "metric")
     )
     if bool(metric) == bool(case or crash):
-        raise InputError("give --case or --crash for a failure, or else --metric")
+        raise InputError(
+            "give either --case or --crash (for a failure), or --metric (for a metric)"
+        )
     if given["skipped"] and (crash or not case):
-        raise InputError("--skipped needs --case, and no --crash")
+        raise InputError("--skipped needs --case, and cannot be used with --crash")
     if not metric:
         how = {key: given[key] for key in ("any_failure", "skipped")}
         return Question(case=case, crash=crash, **how)
     case, _, name = metric.rpartition(":")
     if "/" not in case or not name:
-        raise InputError(f"--metric {metric!r} is not like bench/cow:rate or bench/cow:pgfault")
+        raise InputError(
+            f"--metric {metric!r} must be CASE:NAME, such as bench/cow:rate or bench/cow:pgfault"
+        )
     return Question(case=case, metric=name, min_effect=given["min_effect"])
 
 

@@ -98,7 +98,7 @@ def export(name: str, form: str, origin: str, results: Path, as_json: bool) -> N
     from faultfarm.archive.folders import Archive
 
     if not re.fullmatch(r"[a-z0-9_]+", origin):
-        raise click.BadParameter("it may have only a-z, 0-9 and _", param_hint="--origin")
+        raise click.BadParameter("the name may contain only a-z, 0-9 and _", param_hint="--origin")
     archive = Archive(results)
     collection, entry_id = archive.find(name)
     text = exports.export(collection.load(entry_id), form, archive, origin)

@@ -20,7 +20,7 @@ _ADDED_TO_THE_COMMON = ("patches", "kconfig", "append")
 def variant_requests(texts: Sequence[str], common: dict[str, Any]) -> dict[str, Request]:
     if not 2 <= len(texts) <= MAX_VARIANTS:
         raise InputError(
-            f"give --variant from 2 to {MAX_VARIANTS} times, "
+            f"give --variant between 2 and {MAX_VARIANTS} times, "
             "as in --variant 'base:' --variant 'new: --patch my.patch'"
         )
     shared = requests.request(common)

@@ -73,7 +73,7 @@ def compare(
     from faultfarm.compare.schedule import until_clear
 
     if math.isnan(min_effect):
-        raise click.BadParameter("it is not a number", param_hint="--min-effect")
+        raise click.BadParameter("the value is not a number", param_hint="--min-effect")
     given |= {"flavor": given["flavor"] or "perf", "suites": given["suites"] or ("bench",)}
     requests, archive = variant_requests(variants, given), Archive(results)
     with showing_progress() as progress:

@@ -30,7 +30,7 @@ def print_jobs(request: "Request", *, as_json: bool) -> int:
         print_json({"jobs": [yaml.safe_load(job) for job in jobs]})
     else:
         click.echo("---\n".join(jobs), nl=False)
-        click.echo("Nothing was built, so the URLs and checksums are stand-ins.", err=True)
+        click.echo("Nothing was built, so the URLs and checksums are placeholders.", err=True)
     return 0
 
 
@@ -80,7 +80,7 @@ def list_runs(results: Path, as_json: bool) -> int:
                 )
             )
     if not listed:
-        click.echo(f"no run of {archive.root} is in a lab", err=True)
+        click.echo(f"the archive {archive.root} has no pending lab runs", err=True)
     return 0
 
 
@@ -111,7 +111,8 @@ def _resume(
 
     if not pending_run.is_whole:
         raise InputError(
-            f"run {pending_run.id} is part of a longer command: give that command again"
+            f"run {pending_run.id} is part of a longer command, such as compare or bisect; "
+            "run that command again to continue"
         )
     pending_run.settings()
     return resume(pending_run.inputs(), archive, progress, waits=waits)

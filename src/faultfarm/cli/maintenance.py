@@ -26,13 +26,16 @@ def merge(sources: tuple[Path, ...], missing_ok: bool, results: Path, as_json: b
 
     absent = [source for source in sources if missing_ok and not source.exists()]
     merged = merging.merge([s for s in sources if s not in absent], Archive(results))
-    for complaint in [*(f"there is no {source}" for source in absent), *merged.refused]:
+    for complaint in [
+        *(f"skipped {source}: it does not exist" for source in absent),
+        *merged.refused,
+    ]:
         warn(complaint)
     if as_json:
         print_json(vars(merged))
     else:
         added = ", ".join(f"{name}: {count}" for name, count in merged.added.items())
-        click.echo(f"added {added or 'nothing'}; {merged.present} were here already")
+        click.echo(f"added {added or 'nothing'}; {merged.present} were already in the archive")
     return InputError.exit_status if merged.refused else 0
 
 
@@ -71,7 +74,7 @@ def _amount(units: dict[str, int], suffix: str, example: str) -> Callable[..., f
             return None
         pattern = rf"(\d{{1,9}}(?:\.\d+)?) *([{''.join(units)}])(?:{suffix})?"
         if not (match := re.fullmatch(pattern, text.strip().lower())):
-            raise click.BadParameter(f"{text!r} is not like {example}")
+            raise click.BadParameter(f"{text!r} is not a number with a unit, such as {example}")
         return float(match[1]) * units[match[2]]
 
     return parse
@@ -120,7 +123,7 @@ def prune(
             remove(plan)
     names, freed = [str(path.relative_to(root)) for path in plan.doomed], sum(plan.doomed.values())
     if max_size is not None and plan.size > max_size:
-        warn(f"{_size(plan.size)} must stay: {plan.spared}")
+        warn(f"cannot prune below {_size(plan.size)}; these are always kept: {plan.spared}")
     if as_json:
         print_json({"removed": names, "freed": freed, "size": plan.size, "dry_run": dry_run})
     else:

@@ -43,7 +43,7 @@ def _matching(pattern: str, example: str) -> Any:
     def check(_context: click.Context, _option: click.Parameter, given: Any) -> Any:
         for text in given if isinstance(given, tuple) else [given]:
             if text is not None and not re.fullmatch(pattern, text):
-                raise click.BadParameter(f"it is not like {example}")
+                raise click.BadParameter(f"the value must look like {example}")
         return given
 
     return check
@@ -192,7 +192,9 @@ def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) 
     from faultfarm.push.settings import RemoteSettings
 
     if given["rev"]:
-        raise InputError("a remote tests what is pushed, and takes no --rev")
+        raise InputError(
+            "remote does not accept --rev, because it tests the commits that are pushed"
+        )
     if click.get_current_context().get_parameter_source("results") is ParameterSource.DEFAULT:
         results = folder / "results"
     here = "." if Path(".git").exists() and Path("Kconfig").exists() else None
@@ -211,8 +213,10 @@ def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) 
     adding = [] if is_added else [shlex.join(["git", "remote", "add", name, str(folder)])]
     steps = "".join(f"    {line}\n" for line in [*adding, f"git push {name} BRANCH"])
     click.echo(f"To test a branch:\n{steps}Results go to {settings.results}")
-    click.echo(f"To go on with the queue after a reboot, add this with `crontab -e`:\n    {reboot}")
-    click.echo("Whoever may push here can run code on this machine, with your rights.")
+    click.echo(
+        f"To resume the queue after a reboot, add this line with `crontab -e`:\n    {reboot}"
+    )
+    click.echo("Anyone who can push to this remote can run code on this machine, with your rights.")
 
 
 @click.command()

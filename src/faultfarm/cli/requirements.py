@@ -37,7 +37,7 @@ def check_host(arches: Sequence[Variant], results: Path) -> list[HostCheck]:
     checks += [_header("gcc", name, package) for name, package in _PACKAGE_OF_HEADER.items()]
     checks += [check for arch in arches for check in _for_arch(arch)]
     free = shutil.disk_usage(cache_dir()).free >> 30
-    room = f"{free} GiB free in {cache_dir()}; a first run takes about {MIN_FREE_GIB}"
+    room = f"{free} GiB free in {cache_dir()}; the first run needs about {MIN_FREE_GIB} GiB"
     nearest = next(
         path for path in (results.absolute(), *results.absolute().parents) if path.exists()
     )

@@ -33,7 +33,9 @@ def run(results: Path, as_json: bool, **given: Any) -> int:
     request, archive = requests.request(given), Archive(results)
     if given["each_commit"] or given["since"]:
         if given["dry_run"] or given["detach"]:
-            raise click.UsageError("--dry-run and --detach are for one kernel, not each commit")
+            raise click.UsageError(
+                "--dry-run and --detach cannot be used with --each-commit or --since"
+            )
         return _run_each_commit(request, given["since"], archive, as_json=as_json)
     if given["dry_run"]:
         return lab.print_jobs(request, as_json=as_json)

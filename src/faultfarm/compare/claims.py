@@ -52,16 +52,16 @@ class Claim(Strict):
         if self.at_most is None and self.at_least is None:
             raise ValueError("give at_most, at_least or both")
         if (self.benefit is None) != (self.experiment.middle is None):
-            raise ValueError("a benefit and a middle way go together")
+            raise ValueError("give both benefit and experiment.middle, or neither")
         return self
 
     @property
     def holds_if(self) -> str:
         limits = (("at least", self.at_least), ("at most", self.at_most))
         bounds = " and ".join(f"{words} {limit:g}" for words, limit in limits if limit)
-        whole = self.share_of or "what it was"
+        whole = self.share_of or "its old value"
         if self.benefit:
-            whole = f"what {self.benefit:.0%} of the gain would make it"
+            whole = f"the value that {self.benefit:.0%} of the gain would give"
         return f"{self.metric} is {bounds} of {whole}"
 
 
@@ -115,7 +115,7 @@ def _part_of_the_gain(claim: Claim, part: float, new: Series, middle: Series) ->
         f"{way.new} {old.after:,.0f}"
     )
     if is_moot := gain.low <= 1:
-        remark += "; no gain is shown that there could be a part of"
+        remark += "; no clear gain was measured, so a share of the gain cannot be checked"
     return ClaimEvidence(series, estimate(series.log_ratios, ALPHA), remark, is_moot)
 
 

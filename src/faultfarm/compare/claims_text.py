@@ -23,7 +23,7 @@ def claims_text(claims: Sequence[Claim], answers: Sequence[Answer]) -> str:
             lines += [line for answer in own for line in _answer(answer)]
         lines.append("")
     if any(answer.timing == "emulated" for answer in answers):
-        lines.append("* Timed under emulation. Brackets hold 95% intervals.")
+        lines.append("* Timed under emulation. The brackets show 95% confidence intervals.")
     return strip_control_chars("\n".join(lines).rstrip())
 
 

@@ -61,9 +61,9 @@ def _tables(measures: list[Measure], baseline: str, variant: str, *, in_full: bo
         reach = statistics.median(math.sqrt(m.interval[1] / m.interval[0]) for m in unsure)
         margin = change(reach).lstrip("+") if reach < 10 else "over tenfold"
         advice = (
-            f"{len(unsure)} of the cases' own metrics are inconclusive, which is not the same as "
+            f"{len(unsure)} of the cases' own metrics are inconclusive. This does not mean "
             f"unchanged: their typical margin is {margin}. "
-            "Fewer cases (-k) or a longer --budget narrow it."
+            "To narrow the margin, select fewer cases with -k or raise --budget."
         )
         lines += [*textwrap.wrap(advice, WIDTH), ""]
     return lines
@@ -108,8 +108,8 @@ def _method(comparison: Comparison) -> Iterator[str]:
             boots = " to ".join(map(str, sorted({min(rounds), max(rounds)})))
             yield from wrapped(f"{arch}: {machine}; {boots} boots of each variant")
     yield from wrapped(
-        "Levels are medians, and changes geometric means of paired ratios. "
-        "The intervals hold at 95% for all metrics together. "
+        "Values are medians. Changes are geometric means of paired ratios. "
+        "The intervals have 95% confidence for all metrics together. "
         f"Changes under {comparison.min_effect * 100:g}% are not reported."
     )
     if any(measure.timing == "emulated" for measure in comparison.comparisons):

@@ -70,7 +70,12 @@ class Complaints:
         if _FAILED_TOTAL.match(text):
             return number, "totals", Outcome.FAIL, text
         if self._has_hidden_version and _HIDDEN_PLAN.search(text):
-            return number, "results", Outcome.MISSING, f"they follow an unknown prefix: {text}"
+            return (
+                number,
+                "results",
+                Outcome.MISSING,
+                f"the results follow an unknown prefix: {text}",
+            )
         self._has_hidden_version |= bool(_HIDDEN_VERSION.search(text))
         return None
 

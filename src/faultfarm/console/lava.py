@@ -64,7 +64,14 @@ class LavaReader:
         for name, number in self._started.items():
             self._add(Test(name, Outcome.MISSING, "started and never ended", number))
         if self._is_job_log and not self._job_ended:
-            self._add(Test("lava/job", Outcome.MISSING, "the log ends before the job", last_line))
+            self._add(
+                Test(
+                    "lava/job",
+                    Outcome.MISSING,
+                    "the log ends before the job has finished",
+                    last_line,
+                )
+            )
         return self.tests
 
     def _signal(self, signal: Signal) -> None:

@@ -258,7 +258,7 @@ class TapReader:
         promised = max(level.plan or 0, level.last_number)
         problem = None
         if level.count < promised:
-            problem = Outcome.MISSING, f"{promised - level.count} of {promised} results never came"
+            problem = Outcome.MISSING, f"{promised - level.count} of {promised} results are missing"
         elif level.plan is not None and level.count > level.plan:
             problem = Outcome.ERROR, f"{level.count} results for a plan of {level.plan}"
         elif level.plan is None and (level.has_version or level.name) and not level.tests:
@@ -268,7 +268,7 @@ class TapReader:
             if level.named_children == level.count and not self._plans_come_last:
                 self.has_no_plan = True
             else:
-                problem = Outcome.MISSING, "there is no plan, so the log may be cut off"
+                problem = Outcome.MISSING, "there is no plan line (1..N), so the log may be cut off"
         if problem:
             self._add(level, Test("plan", *problem, self._line))
 

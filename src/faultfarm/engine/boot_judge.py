@@ -83,14 +83,17 @@ class BootJudge:
         if transcript.is_done and not transcript.has_crashed:
             reached = len(order)
         for name in (name for name in order[:reached] if name not in self._results):
-            self._keep(self._result(name, Outcome.MISSING, "the console lost its records"))
+            self._keep(self._result(name, Outcome.MISSING, "the console lost this case's records"))
 
     def _doubt_if_cut_short(self, last: CaseLog) -> None:
         """The work that a case leaves to RCU and to workers may crash after its end."""
         result = self._results.get(last.id)
         if result and result.outcome is Outcome.PASS and not self._transcript.ends_well:
             cause = self._watcher.target_failure or "the console lost a record"
-            doubt = {"outcome": Outcome.ERROR, "reason": f"what followed it is unknown: {cause}"}
+            doubt = {
+                "outcome": Outcome.ERROR,
+                "reason": f"a crash after this case cannot be ruled out: {cause}",
+            }
             self._keep(result.model_copy(update=doubt))
 
     def _judge_boot(self) -> None:

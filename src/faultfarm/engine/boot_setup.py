@@ -35,7 +35,7 @@ class BootSetup:
             # The image and its unpacked copy are in memory together.
             if (mib := image.stat().st_size >> 20) > guest.memory_mib / 3:
                 raise InputError(
-                    f"the guest's image has {mib} MiB; --memory must be three times that or more"
+                    f"the guest's image is {mib} MiB; --memory must be at least three times that"
                 )
             shares_cores = bool(plan) and all(planned.case.shares_cores for planned in plan)
             yield BootSpec(

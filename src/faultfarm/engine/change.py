@@ -8,7 +8,7 @@ from faultfarm.model.run import BUILD, ChangeCoverage, Coverage, Outcome, Run
 
 MAX_NAMED = 10
 
-_UNBUILT = "none of the changed files was compiled; --allow-unbuilt accepts that"
+_UNBUILT = "none of the changed files was compiled; add --allow-unbuilt to get a verdict anyway"
 
 
 def is_unbuilt(arch_runs: Sequence[ArchRun]) -> bool:

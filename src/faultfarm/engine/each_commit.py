@@ -45,7 +45,7 @@ def run_each_commit(
         booting = at_step.model_copy(update=_ONLY_BOOT)
         # Not a state of any branch, which the archive follows from run to run
         origin = replace(step.source.origin, branch=None)
-        notes = [f"only commit {name} of a series; `faultfarm rerun` repeats it"]
+        notes = [f"this run is only commit {name} of a series; repeat it with `faultfarm rerun`"]
         source = replace(step.source, origin=origin, notes=notes)
         with passing_on_interrupts():
             run = run_one(booting, archive, TroublesOnly(progress, name), source=source)
@@ -64,7 +64,10 @@ def _steps(request: Request, since: str | None) -> list[SeriesStep]:
         if not patch.series:
             steps.append(SeriesStep(patch.subject, patched(whole.origin, whole.patches[:count])))
     if not steps:
-        raise InputError("--each-commit needs --patch, or a --since that is behind the source")
+        raise InputError(
+            "there are no commits to test: --each-commit needs --patch, "
+            "or a --since revision that is older than the source"
+        )
     return [*steps[:-1], replace(steps[-1], source=whole)]
 
 

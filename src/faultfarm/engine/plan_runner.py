@@ -101,7 +101,9 @@ class PlanRunner:
             boot.job_log = self.staging.write_log(f"{self._arch}/job-{number}.log.gz", text)
         is_blank = not (watcher.transcript.cases or watcher.transcript.boot_reports)
         if watcher.target_failure and is_blank and machine.may_retry():
-            self.emit(Event(note=f"{self._arch} was tried again. {watcher.target_failure}"))
+            self.emit(
+                Event(note=f"the {self._arch} boot was tried again. {watcher.target_failure}")
+            )
             self.progress.doing(self._arch, f"trying again. {watcher.target_failure}")
             return False
         judge.on_end()

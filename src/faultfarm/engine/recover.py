@@ -36,7 +36,7 @@ def _add(folder: Path, archive: Archive) -> Iterator[str]:
             entry = collection.model.model_validate_json(document.read_bytes())
             if not collection.folder(entry.id).exists():
                 archive.store(collection, StagingDir(folder), entry, {})
-                yield f"archived {collection.noun} {entry.id}, for which there was no room"
+                yield f"archived {collection.noun} {entry.id}, for which there was no room earlier"
             return
     if (run := journal.replay(folder)) and not archive.runs.folder(run.id).exists():
         last_write = (folder / journal.FILE).stat().st_mtime

@@ -53,6 +53,6 @@ def same_source(request: Request, origin: Origin, patches: list[Patch]) -> Sourc
         if fetch(request.kernel.source, commit).tree != origin.tree:
             raise InputError(
                 f"{request.kernel.source} has changed since that run, "
-                "and the cache has no copy of it as it was"
+                "and the cache has no copy of the old source"
             )
     return patched(origin, patches)

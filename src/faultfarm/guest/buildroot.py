@@ -35,7 +35,7 @@ def check_buildroot(request: Request, arch: Variant) -> None:
     if awkward := _AWKWARD.search(str(cache_dir())):
         raise FarmError(
             f"Buildroot cannot work under {cache_dir()}, because of the {awkward[0]!r}; "
-            "set FAULTFARM_CACHE to a plainer path"
+            "set FAULTFARM_CACHE to a path without that character"
         )
 
 

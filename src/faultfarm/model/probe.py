@@ -31,5 +31,5 @@ class Probe(DataModel):
         unsound = [result for result in self.results if not result.outcome.is_good]
         worst = max(unsound, key=lambda result: result.outcome.severity, default=own)
         if not worst:
-            return f"it has no case {case}"
+            return f"this commit has no case {case}"
         return f"{worst.id}: {worst.outcome}: {worst.reason}".splitlines()[0]

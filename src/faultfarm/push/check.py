@@ -69,7 +69,7 @@ class BranchCheck:
                 with self._stage(f"bisecting {finding.id} on {finding.arch}"):
                     self._bisect(push.base.id, finding)
         if not push.base and (push.findings or self.asked.comparison):
-            push.notes.append("it has no base to be compared with")
+            push.notes.append("the branch has no base to compare with")
         push.notes += self.unarchived.causes
         verdicts = [self.branch_run().verdict if push.run else "error"]
         verdicts += ["error"] * bool(self.unarchived.runs)
@@ -162,7 +162,8 @@ class BranchCheck:
             if before and (reason := _newly_skipped(before, result)):
                 self.push.findings.append(_skip_finding(result.id, result.arch, reason))
         self.push.notes += [
-            f"the base cannot tell whether the skips on {result.arch} are new: {result.reason}"
+            f"cannot tell whether the skips on {result.arch} are new, "
+            f"because the base did not build or boot: {result.reason}"
             for result in run.results
             if result.id in (BUILD, BOOT) and result.outcome in (Outcome.FAIL, Outcome.ERROR)
             if any(skipped.arch == result.arch for skipped in skipping)

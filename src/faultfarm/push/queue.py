@@ -85,7 +85,7 @@ class Queue:
                 remarks += self._add(ref, refs[ref], named, seen.get(ref), older)
             if (count := len(changed) - MAX_REFS_AT_ONCE) > 0:
                 remarks.append(
-                    f"{count} older refs are not tested: {MAX_REFS_AT_ONCE} is the limit"
+                    f"{count} older refs are not tested: the limit is {MAX_REFS_AT_ONCE} at once"
                 )
             replace_file(path, json.dumps(refs))
         return remarks
@@ -117,7 +117,7 @@ class Queue:
         try:
             tips = base_tips(self.remote, base)
         except InputError as error:
-            tips, notes = base_tips(self.remote, None), [f"{error}; took the default"]
+            tips, notes = base_tips(self.remote, None), [f"{error}; using the default base"]
         if older:  # which will never be tested, and so cannot vouch for its commits
             previous = older.base.id if older.base else None
         fork = fork_point(self.remote, commits[0], tips, previous)

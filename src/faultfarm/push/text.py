@@ -1,5 +1,6 @@
 """A push in words: for the terminal, the archive and mail."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,13 +9,14 @@ from faultfarm.push.records import push_folder, save_push
 from faultfarm.report.text import VERDICTS
 from faultfarm.site.standalone import push_page
 from faultfarm.system.files import replace_file
-from faultfarm.system.formatting import wrapped
+from faultfarm.system.formatting import counted, wrapped
 from faultfarm.system.text import strip_control_chars
 
 MAX_FINDINGS = 20  # under each heading
+_LABELS = {True: "new since the base", None: "possibly new", False: "also on the base"}
 _HEADINGS = {
-    True: "Newly failing, skipped or worse, against the base:",
-    None: "Failing, and the base cannot tell whether that is new:",
+    True: "Newly failing, skipped or worse since the base:",
+    None: "Failing, with no result from the base to compare with:",
     False: "Failing on the base too:",
 }
 
@@ -29,13 +31,22 @@ def publish_push(root: Path, push: Push) -> None:
 
 def headline(push: Push) -> str:
     state = VERDICTS[push.verdict] if push.verdict and push.state == "done" else push.state
-    new = sum(bool(finding.is_new) for finding in push.findings)
-    counts = f": {new} new of {len(push.findings)} failing" if push.findings else ""
+    counts = f": {_failure_counts(push.findings)}" if push.findings else ""
     return strip_control_chars(f"{state}: {push.name} at {push.commit.id[:12]}{counts}")
 
 
+def _failure_counts(findings: list[Finding]) -> str:
+    """Such as "3 failures, 1 new since the base, 2 also on the base"."""
+    counts = Counter(finding.is_new for finding in findings)
+    parts = [counted(len(findings), "failure", "failures")]
+    for is_new, label in _LABELS.items():
+        if count := counts[is_new]:
+            parts.append(label if count == len(findings) else f"{count} {label}")
+    return ", ".join(parts)
+
+
 def push_text(push: Push) -> str:
-    lines = [headline(push), "", *wrapped(f"tip:  {push.commit}")]
+    lines = [*wrapped(headline(push)), "", *wrapped(f"tip:  {push.commit}")]
     lines += wrapped(f"base: {push.base or 'none'}")
     for is_new, heading in _HEADINGS.items():
         if findings := [finding for finding in push.findings if finding.is_new is is_new]:

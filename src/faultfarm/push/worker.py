@@ -41,7 +41,9 @@ def _see_through(push: Push, queue: Queue, progress: Progress) -> None:
     progress.doing("queue", f"{push.id}: {headline(push)}")
     try:
         if push.attempts > MAX_ATTEMPTS:
-            push.notes.append(f"given up: the worker died {MAX_ATTEMPTS} times over it")
+            push.notes.append(
+                f"given up: the worker died {MAX_ATTEMPTS} times while testing this push"
+            )
         else:
             BranchCheck(push, queue.settings.checklist, archive, progress, queue.save).run()
         ids = [finding.bisection for finding in push.findings if finding.bisection]

@@ -37,7 +37,7 @@ def first(found: Iterable[T]) -> T:
 def _window(items: Sequence[T], default_limit: int = DEFAULT_LIMIT) -> Sequence[T]:
     offset, limit = _number("offset", 0), _number("limit", default_limit)
     if limit > MAX_LIMIT:
-        raise BadRequest(f"limit may be {MAX_LIMIT} at most")
+        raise BadRequest(f"limit must be at most {MAX_LIMIT}")
     return items[offset : offset + limit]
 
 

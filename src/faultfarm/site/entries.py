@@ -32,7 +32,9 @@ def entry_page(site: Site, entry_summary: EntrySummary) -> Page:
     )
 
 
-def problem_page(site: Site, path: str, cause: str, title: str = "This cannot be shown") -> Page:
+def problem_page(
+    site: Site, path: str, cause: str, title: str = "This page cannot be shown"
+) -> Page:
     return site.render("problem.html", path, title=title, cause=cause)
 
 

@@ -171,7 +171,7 @@ def make_app(live: LiveSite, hosts: Collection[str] | None) -> flask.Flask:
     @app.errorhandler(InputError)
     def explain(error: HTTPException | InputError) -> Any:
         if isinstance(error, InputError):
-            status, title, cause = 422, "This cannot be shown", str(error)
+            status, title, cause = 422, "This page cannot be shown", str(error)
         else:
             status, title, cause = error.code or 500, error.name, error.description or ""
         if status == 404:

@@ -68,10 +68,13 @@ def _check(archive: Archive, out: Path) -> None:
     if out.resolve() == archive.root.resolve() or any(
         map(out.resolve().is_relative_to, collections)
     ):
-        raise InputError(f"{out} is the archive's own; give the site another folder")
+        raise InputError(f"{out} is part of the archive; give another folder as --out")
     ours = [paths.HOME, "assets", "branches", "configs", *archive.collections]
     if not (out / MANIFEST).exists() and (taken := [n for n in ours if (out / n).exists()]):
-        raise InputError(f"{out} has its own {taken[0]}, and is not a site that faultfarm wrote")
+        raise InputError(
+            f"{out} already contains {taken[0]}, and is not a site that faultfarm wrote; "
+            "give another folder as --out"
+        )
     try:
         out.mkdir(parents=True, exist_ok=True)
         (out / MANIFEST).touch()

@@ -31,7 +31,9 @@ class Condition:
     def parse(cls, text: str) -> Self:
         match = _CONDITION.fullmatch("".join(text.split()))
         if not match:
-            raise ValueError(f"{text!r} is not like 'faults > 0' or 'moved >= 0.9 * pages'")
+            raise ValueError(
+                f"{text!r} is not a condition such as 'faults > 0' or 'moved >= 0.9 * pages'"
+            )
         return cls(match[1], match[2], float(match[3] or match[4] or 1), match[5])
 
     @property

@@ -20,7 +20,7 @@ def judge_boot(
     if crash_titles:
         return Outcome.FAIL, ("" if transcript.hello else "never booted: ") + crash_titles[0]
     if not transcript.hello:
-        return Outcome.MISSING, "the runner never said hello"
+        return Outcome.MISSING, "the guest's test runner never reported that it started"
     if module := transcript.hello.get("unloaded"):
         return Outcome.ERROR, f"the board's module {module} does not load"
     # The kernel ignores what it does not know, and the wrong thing would then be tested.

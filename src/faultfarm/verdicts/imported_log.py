@@ -63,9 +63,15 @@ class ImportedLog:
     def _notes(self) -> list[str]:
         notes = []
         if dropped := self._tap.dropped + self._lava.dropped:
-            notes.append(f"{dropped} results beyond the first {MAX_RESULTS} count but are not kept")
+            notes.append(
+                f"{dropped} results beyond the first {MAX_RESULTS} count towards the verdict but "
+                "are not stored"
+            )
         if self._tap.has_no_plan:
-            notes.append("there is no plan, so a cut between two suites would not show")
+            notes.append(
+                "there is no plan line (1..N), "
+                "so a log that is cut off between two suites would look complete"
+            )
         if self._runner.has_records:
             notes.append("a suite's expectations cannot be checked from its console alone")
         notes += [f"outside any test: {text}" for text in self._tap.complaints.unclaimed]

@@ -53,7 +53,7 @@ def judge(planned: Planned, log: CaseLog, arch: str, crash_titles: Sequence[str]
         _judge_ending(planned, log, result, how, int(ending[2]))
     else:
         excuse_subtests(result.subtests, planned.known_failures)
-        result.reason = "it began and never ended"
+        result.reason = "the case began and never ended"
         may_be_known = any(failure.subtest is None for failure in planned.known_failures)
         if (complaint := _own_complaint(log, result)) and not may_be_known:
             result.outcome, result.reason = Outcome.FAIL, complaint
@@ -110,7 +110,7 @@ def _ended(planned: Planned, log: CaseLog, result: Result, how: str, status: int
     if planned.case.output == "tap" and not result.subtests:
         if skipped := next(filter(_ALL_SKIPPED.match, log.output), None):
             return Outcome.SKIP, skipped.partition("# ")[2]
-        return Outcome.MISSING, "it printed no TAP results"
+        return Outcome.MISSING, "the case printed no TAP results"
     return _unproven(planned, result) or (Outcome.PASS, "")
 
 
@@ -130,10 +130,10 @@ def _own_complaint(log: CaseLog, result: Result) -> str:
 def _unproven(planned: Planned, result: Result) -> Judgement | None:
     """A case whose path did not run has not passed."""
     if planned.is_replay:
-        return Outcome.ERROR, "its replay did not fail; --no-replay runs it in full"
+        return Outcome.ERROR, "the replay did not fail; use --no-replay to run the case in full"
     for name in planned.case.metrics:
         if name not in result.metrics:
-            return Outcome.ERROR, f"it did not report its metric {name}"
+            return Outcome.ERROR, f"the case did not report its metric {name}"
     for text in planned.case.expect:
         condition = Condition.parse(text)
         if unknown := [name for name in condition.names if name not in result.metrics]:

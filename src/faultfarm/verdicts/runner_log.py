@@ -29,7 +29,7 @@ class RunnerLog:
         cases = self._transcript.cases
         if cases and len(cases[-1].output) > _MAX_OUTPUT_LINES:
             cases[-1].output.clear()
-            cases[-1].damage = f"it printed more than {_MAX_OUTPUT_LINES} lines"
+            cases[-1].damage = f"the case printed more than {_MAX_OUTPUT_LINES} lines"
         self._judge_all_but(1)
 
     def finish(self, last_line: int) -> list[Test]:
@@ -40,7 +40,14 @@ class RunnerLog:
     def _end_boot(self, line: int) -> None:
         self._judge_all_but(0)
         if not self._transcript.is_done or self._transcript.has_gap:
-            self._keep(Test("records", Outcome.MISSING, "some are lost or cut off", line))
+            self._keep(
+                Test(
+                    "records",
+                    Outcome.MISSING,
+                    "some of the runner's records are lost or cut off",
+                    line,
+                )
+            )
         if self._transcript.boot_reports:
             self._keep(Test("boot", Outcome.FAIL, self._transcript.boot_reports[0].headline, line))
         self._transcript = Transcript()

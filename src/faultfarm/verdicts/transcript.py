@@ -86,7 +86,7 @@ class Transcript:
         if record.number != self._next_number:
             self.has_gap = True
             if case:
-                case.damage = "the console lost some of its records"
+                case.damage = "the console lost some of this case's records"
         elif record.kind == "done":
             self.ends_well = True
         self._next_number = record.number + 1
@@ -118,7 +118,7 @@ class Transcript:
         elif record.kind == "count":
             case.counters |= {k: int(v) for k, v in re.findall(r"(\w+)=(-?\d+)", record.text)}
         elif record.kind == "overflow":
-            case.damage = "it printed more than the limit of 8 MiB"
+            case.damage = "the case printed more than the limit of 8 MiB"
         elif record.kind == "stuck":
             self.add_report("timeout", "timeout")
         elif record.kind == "end":

@@ -78,9 +78,9 @@ def _flakiness(
     twins = [other for other in catalog.same_kernel(summary) if other.setup == summary.setup]
     alike = _failures([*_sightings(catalog, twins, key), sightings[-1]])
     if 0 < sum(alike) < len(alike):
-        return f"failed {sum(alike)} of {len(alike)} runs of this very kernel"
+        return f"failed {sum(alike)} of {len(alike)} runs of exactly this kernel"
     if sum(a != b for a, b in itertools.pairwise(failed)) >= FLIPS_OF_A_FLAKY_CASE:
-        return f"failed {sum(failed)} of the last {len(failed)} runs, on and off"
+        return f"failed {sum(failed)} of the last {len(failed)} runs, with passes in between"
     return ""
 
 

@@ -63,7 +63,9 @@ def _take(theirs: Collection[Any], entry_id: str, archive: Archive, merged: Merg
         return
     mine = ours.document(entry_id)
     if not mine.is_file() or not filecmp.cmp(mine, theirs.document(entry_id), shallow=False):
-        raise InputError(f"{ours.noun} {entry_id} differs from the one with its id here")
+        raise InputError(
+            f"{ours.noun} {entry_id} differs from the {ours.noun} with the same id in this archive"
+        )
     merged.present += 1
 
 

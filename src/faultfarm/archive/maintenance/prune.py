@@ -54,7 +54,10 @@ def plan_archive(archive: Archive, limits: PruneLimits) -> Plan:
     catalog = Catalog(store)
     folders = {key: archive.collections[key[0]].folder(key[1]) for key in catalog.entries}
     sizes = {key: size_of(folder) for key, folder in folders.items()}
-    spared = "pinned entries, baselines, their parts, work under way and what cannot be read"
+    spared = (
+        "pinned entries, baselines, entries that kept entries refer to, "
+        "work in progress and unreadable entries"
+    )
     plan, kept, gone = Plan({}, sum(sizes.values()), spared), _protected(catalog), set()
     kept |= {("runs", run) for run in bisected}
 

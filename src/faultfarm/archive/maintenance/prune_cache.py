@@ -31,7 +31,7 @@ def cache_to_itself() -> Iterator[None]:
     lock = try_lock(in_use_lock())
     if not lock:
         raise FarmError(
-            f"a run is using {cache_dir()}, or another prune is; prune it when that has ended"
+            f"a run or another prune is using {cache_dir()}; try again when it has ended"
         )
     with lock:
         yield
@@ -41,7 +41,7 @@ def plan_cache(limits: PruneLimits) -> Plan:
     root = cache_dir()
     found = (path for pattern in _REPLACEABLE for path in root.glob(pattern))
     used = {path: _last_use(path) for path in found if not path.is_symlink() and _is_idle(path)}
-    plan = Plan({}, size_of(root), "kernel sources, and what is in use")
+    plan = Plan({}, size_of(root), "kernel sources, and cache entries that are in use")
     for path in sorted(used, key=used.__getitem__):
         if not limits.spare(used[path], plan.size):
             plan.doomed[path] = size_of(path)

@@ -47,7 +47,10 @@ def _in_loading_order(tree: BuildTree, names: Sequence[str]) -> list[Path]:
     def add(name: str) -> None:
         module = built.get(_plain(name))
         if not module and _plain(name) not in built_in:
-            raise InputError(f"this config builds no module {name}; ask for it with kconfig")
+            raise InputError(
+                f"this config builds no module {name}; "
+                "enable it under `kconfig` in the board's profile"
+            )
         if module and module not in ordered:
             depends = re.search(rb"\0depends=([^\0]*)", module.read_bytes())
             for other in filter(None, depends[1].decode().split(",") if depends else []):

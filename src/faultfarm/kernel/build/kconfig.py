@@ -122,7 +122,7 @@ def _check_is_comment(line: str, where: str, dialect: Dialect, assigned: set[str
             "to turn the option off, or reword the comment"
         )
     if line and (where == dialect.flag or not line.startswith("#")):
-        raise InputError(f"{where}: {line[:80]!r} is not like {dialect.prefix}NAME=value")
+        raise InputError(f"{where}: {line[:80]!r} is not of the form {dialect.prefix}NAME=value")
 
 
 def _canonical(name: str, dialect: Dialect) -> str:
@@ -158,6 +158,6 @@ def check_config(
     if dropped:
         raise InputError(
             f"these options did not reach .config for {arch.name}:\n" + "\n".join(dropped) + "\n"
-            f"Each is unknown to this {dialect.project}, has no prompt, "
+            f"Each of these options is unknown to this {dialect.project}, has no prompt, "
             "or depends on an option that is off."
         )

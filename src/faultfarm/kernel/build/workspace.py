@@ -121,7 +121,7 @@ def build_tree(
     if awkward := _AWKWARD.search(str(home)):
         raise FarmError(
             f"kbuild cannot work in {home}, because of the {awkward[0]!r}; "
-            "set FAULTFARM_CACHE to a plainer path"
+            "set FAULTFARM_CACHE to a path without that character"
         )
     path = home / (f"{arch.name}-{name}" + f"-{toolchain.name}" * (toolchain is not GCC))
     with (

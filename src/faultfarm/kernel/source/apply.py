@@ -26,7 +26,10 @@ def apply_patches(base: str, patches: Sequence[Patch]) -> tuple[str, list[str]]:
     if not patches:
         return base, []
     has_series = any(patch.series for patch in patches)
-    hint = "\nThe farm's own series come first; --series none leaves them out." * has_series
+    hint = (
+        "\nfaultfarm's own series are applied first; use --series none to leave them out."
+        * has_series
+    )
     key = digest(base, patches, identity(Store().path / "HEAD"))
     tree, notes = Store().remembered("patched", key, "result.json", compute, json.loads)
     require_self_contained(tree, "the patched source")
@@ -47,7 +50,7 @@ def _apply(store: Store, patch: Patch, hint: str) -> str | None:
     if re.search("error: failed to read ", complaint):
         raise store.damaged(complaint)
     if not store.attempt(*command, "--reverse", "--check", feed=patch.text).returncode:
-        raise InputError(f"{patch.name} does not apply: the source has it already")
+        raise InputError(f"{patch.name} does not apply: the source already has this patch")
     if damage := _damage(store, patch):
         raise InputError(f"{patch.name} does not apply, and looks mangled: {damage}; {ADVICE}")
     raise InputError(f"{patch.name} does not apply: {_failed_hunk(patch, complaint)}{hint}")

@@ -81,7 +81,8 @@ def require_self_contained(tree: str, what: str) -> None:
         if leaves_tree(link, links.targets) and not is_unread(link):
             raise InputError(
                 f"{what}: the link {link} -> {target} leaves the tree, so its contents cannot be "
-                "copied; replace it with them, or give a folder as --source without --rev"
+                "copied; replace the link with its contents, "
+                "or give a folder as --source without --rev"
             )
     if links.submodules:
         raise missing_submodule(what, min(links.submodules))

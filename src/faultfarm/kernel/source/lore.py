@@ -26,7 +26,7 @@ def is_message_id(text: str) -> bool:
 def fetched_thread(message_id: str) -> Iterator[Path]:
     """A maildir."""
     if not shutil.which("b4"):
-        raise InputError(f"{message_id} is no file, and fetching it as a message-id needs b4")
+        raise InputError(f"{message_id} is not a file, and fetching it as a message-id needs b4")
     with scratch() as folder:
         command = ["b4", "mbox", "--no-cache", "--save-as-maildir", "--mbox-name=thread"]
         done = process.attempt([*command, "--", message_id.strip()], cwd=folder)

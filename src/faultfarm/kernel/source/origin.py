@@ -188,7 +188,7 @@ def _debian_tarball(source: str) -> Path:
     """The installed package's tarball, or else a private download of it."""
     version = source.removeprefix("debian:")
     if not re.fullmatch(r"\d+\.\d+", version):
-        raise InputError(f"{source} is not like debian:6.12")
+        raise InputError(f"{source} is not of the form debian:VERSION, such as debian:6.12")
     package = f"linux-source-{version}"
     installed = Path(f"/usr/src/{package}.tar.xz")
 

@@ -59,7 +59,7 @@ def find_patches(series: Sequence[str], given: Sequence[str]) -> PatchStack:
         mails, notes = _read(item)
         taken = [mail for mail in mails if not mail.is_cover_letter]
         if not taken:
-            raise InputError("\n".join([f"{item} holds no patch", *notes]))
+            raise InputError("\n".join([f"{item} contains no patch", *notes]))
         parts += [mail.part for mail in taken if mail.part]
         stack.patches += map(_patch, taken)
         stack.base = stack.base or next((mail.base for mail in mails if mail.base), None)
@@ -75,7 +75,10 @@ def _notes_on_numbers(parts: Sequence[tuple[int, int]]) -> Iterator[str]:
         if (count := len(set(numbers))) < length:
             yield f"only {count} of the {length} patches of a series are applied"
         if len(numbers) == count and numbers != sorted(numbers):
-            yield "the patches are applied in the order given, which is not that of their numbers"
+            yield (
+                "the patches are applied in the order given, "
+                "which differs from the order of their numbers"
+            )
 
 
 def _read(item: str) -> tuple[list[Mail], list[str]]:
@@ -158,7 +161,7 @@ def _check_is_one_mail(mail: Mail) -> None:
     is_whole = parts == [(number, len(parts)) for number in range(1, len(parts) + 1)]
     if subjects and (not is_whole or any(subject.has_prefix for subject in subjects)):
         raise InputError(
-            f'{mail.name} holds several mails with no "From " line between them; '
+            f'{mail.name} contains several mails with no "From " line between them; '
             "give them as an mbox, or as files in a folder"
         )
 

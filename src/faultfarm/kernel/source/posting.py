@@ -167,14 +167,15 @@ def _choose(copies: Sequence[Mail], authors: set[str], where: str, left_out: Lef
         assert first.part
         if not first.is_cover_letter:
             raise InputError(
-                f"{where} holds more than one series: both {first.title!r} and {rival.title!r} "
+                f"{where} contains more than one series: both {first.title!r} and {rival.title!r} "
                 f"are patch {first.part[0]}/{first.part[1]}; give each series its own --patch"
             )
     own = [mail for mail in copies if mail.sender in authors] or copies
     if len(_senders(own)) > 1 and len({changes_of(mail.text) for mail in own}) > 1:
         raise InputError(
             f"{where}: cannot tell which {first.subject!r} is meant: "
-            f"{' and '.join(sorted(_senders(own)))} each sent one; remove the other"
+            f"{' and '.join(sorted(_senders(own)))} each sent one; "
+            "remove the mail that you do not want"
         )
     chosen = max(reversed(own), key=_age)
     for mail in copies:

@@ -81,7 +81,9 @@ def _origin(request: KernelRequest, base: str | None) -> tuple[Origin, list[str]
             raise InputError(
                 f"{error}, the base-commit of the patches; fetch it, or give --rev"
             ) from None
-        return origin, [f"built on {base[:12]}, the base-commit of the patches, with no edits"]
+        return origin, [
+            f"built on {base[:12]}, the base-commit of the patches, without uncommitted edits"
+        ]
     origin = fetch(request.source, request.rev)
     if base and not (origin.commit or "").startswith(base):
         return origin, [f"the patches were written for {base[:12]}, which is not this source"]

@@ -21,7 +21,7 @@ def listed_patches(series: Path) -> list[tuple[Path, int]]:
             continue
         where, path = f"{series}, line {number}", series.parent / words[0]
         if not (strip := re.fullmatch(r"(?:-p(\d))?", "".join(words[1:]))):
-            raise InputError(f"{where}: of quilt's options, only -pN is understood")
+            raise InputError(f"{where}: -pN is the only supported quilt option")
         if "\0" in words[0] or not path.is_file():
             raise InputError(f"{where}: the patch {words[0]} is missing")
         listed.append((path, int(strip[1] or 1)))

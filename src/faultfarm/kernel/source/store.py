@@ -69,8 +69,8 @@ class Store:
         """It is not rebuilt unasked: it has the only copy of past runs' uncommitted edits."""
         return FarmError(
             f"the cache's copy of the sources is damaged: {complaint.splitlines()[-1]}\n"
-            f"Delete {self.path} and run again. Only `faultfarm rerun` of uncommitted edits "
-            "needs what is lost."
+            f"Delete {self.path} and run again. You lose only the ability to `faultfarm rerun` "
+            "earlier runs that had uncommitted edits."
         )
 
     def remembered(

@@ -107,7 +107,7 @@ def _linked(name: str, target: str, chain: tuple[_Folder, ...]) -> Entry | None:
             return _contents(real, name, chain)
         if name in folder.indexed.ignored:
             return None
-        cause = "it leads to a folder that holds the tree"
+        cause = "the link points to a folder that contains the tree"
     except OSError as error:
         cause = str(error.strerror)
     except InputError as error:

@@ -23,16 +23,16 @@
 
   function unlikeness(a, b, arches) {
     const alone = Object.keys({ ...a.arches, ...b.arches }).filter((arch) => !arches.includes(arch));
-    const reasons = alone.map((arch) => `only one of them ran on ${arch}`);
+    const reasons = alone.map((arch) => `only one of the runs ran on ${arch}`);
     for (const arch of arches) {
       const [old, now] = [a.arches[arch], b.arches[arch]];
       for (const [name, x, y] of differences(old.conditions, now.conditions)) {
         reasons.push(`${arch} ${name}: ${x || "unknown"} before, ${y || "unknown"} after`);
       }
       const unshared = differences(old.outcomes, now.outcomes).filter(([, x, y]) => !x || !y);
-      if (unshared.length) reasons.push(`${arch}: cases in only one of them: ${unshared.length}`);
+      if (unshared.length) reasons.push(`${arch}: cases in only one of the runs: ${unshared.length}`);
       if (!old.conditions.machine && !now.conditions.machine) {
-        reasons.push(`${arch}: neither says what machine it ran on`);
+        reasons.push(`${arch}: neither run recorded its machine`);
       }
     }
     return reasons;
@@ -81,7 +81,7 @@
     const moved = each(metrics).flat().sort((x, y) => y.size - x.size);
     section("Metrics that moved by 5% or more", ["Metric", ...sides, "Change"], moved.map((m) => m.cells), "None.");
     if (moved.length) {
-      out.append(make("p", {}, quiet("One sample on each side cannot tell a change from noise; faultfarm compare can.")));
+      out.append(make("p", {}, quiet("With one sample on each side, a change may be noise. Confirm it with faultfarm compare.")));
     }
     const kernel = [...differences(a.kernel, b.kernel), ...(await Promise.all(each(options))).flat()];
     section("Source and config", ["What", ...sides], kernel, "They are the same.");

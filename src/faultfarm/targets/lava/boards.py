@@ -81,7 +81,9 @@ class Board(Strict):
         own = {"cpus": self.cpus, "nodes": self.nodes, "memory_mib": memory}
         for name, value in own.items():
             if getattr(request, name) not in (None, value):
-                raise InputError(f"{self.device_type} has {name}: {value}, and no option alters it")
+                raise InputError(
+                    f"{self.device_type} has {name}: {value}, and no option can change that"
+                )
         return request.model_copy(update=own)
 
 
@@ -117,8 +119,9 @@ def load_board(name: str) -> Board:
     path = Path(name) if is_profile_file(name) else known_profiles().get(name.lower())
     if not path:
         raise InputError(
-            f"no profile for the device type {name!r}; there are {', '.join(known_profiles())}. "
-            f"Write yours in {settings_files()[0].parent / 'boards'}"
+            f"no profile for the device type {name!r}; "
+            f"the profiles are {', '.join(known_profiles())}. "
+            f"Add your own profile in {settings_files()[0].parent / 'boards'}"
         )
     fields = validated(dict[str, object], read_yaml(path), str(path))
     is_qemu = str(fields.get("boot")).lower() == "qemu"

@@ -138,7 +138,7 @@ class Client:
         try:
             return TypeAdapter(kind).validate_json(reply.content)
         except ValueError:
-            raise _NoAnswerError(f"its reply for {path} makes no sense") from None
+            raise _NoAnswerError(f"the reply for {path} cannot be parsed") from None
 
     def _ask(self, method: str, path: str, allowed: int = 0, **more: Any) -> httpx.Response:
         try:

@@ -86,7 +86,7 @@ class JobConsole:
     def _note_result(self, result: dict[str, object]) -> None:
         if (result.get("definition"), result.get("case")) == ("lava", "job"):
             failure = f"{result.get('error_type')} error: {result.get('error_msg')}"[:300]
-            self.ending = "it is complete" if result.get("result") == "pass" else failure
+            self.ending = "the job is complete" if result.get("result") == "pass" else failure
 
     def _tick(self, stamp: str, *, is_watched: bool) -> None:
         if self._is_stopped or (self._zero is None and not (is_watched or self.has_begun)):

@@ -103,9 +103,9 @@ class LavaGuest(Guest):
             self.was_cancelled = True
             waited = (status.end_time or status.submit_time) - status.submit_time
             if not self.device and waited >= self._queue_limit():
-                return f"no board came free in {self._lab.settings.queue_minutes:g} minutes"
-            return "it was cancelled"
-        ending = console.ending or "its log is cut short"
+                return f"no board became free in {self._lab.settings.queue_minutes:g} minutes"
+            return "the job was cancelled"
+        ending = console.ending or "the job's log is cut short"
         return f"{ending}, and results are missing" if status.health == "Complete" else ending
 
     def _fetch(self) -> bool:
@@ -137,7 +137,9 @@ class LavaGuest(Guest):
 
     def _has_overstayed(self) -> bool:
         if self._is_overdue():
-            self._give_up(f"it is still {self._status.state.lower()}, long after its time limit")
+            self._give_up(
+                f"the job is still {self._status.state.lower()}, long after its time limit"
+            )
         return bool(self._entry.given_up)
 
     def _is_overdue(self) -> bool:

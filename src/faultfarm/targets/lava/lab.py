@@ -48,4 +48,6 @@ def tags_of_only(hostname: str, devices: Sequence[Device]) -> tuple[str, ...]:
         tags = tuple(sorted(map(str, device.tags)))
         if device.hostname == hostname and len(matching(devices, device.device_type, tags)) == 1:
             return tags
-    raise FarmError(f"timed boots must stay on {hostname}, so it needs a tag of its own in LAVA")
+    raise FarmError(
+        f"timed boots must stay on {hostname}, so that board needs a tag of its own in LAVA"
+    )

@@ -54,7 +54,10 @@ class PendingRun(DataModel):
     def settings(self) -> LabSettings:
         settings = load_settings()
         if settings.url != self.server:
-            raise InputError(f"run {self.id} is at {self.server}, but the lab is {settings.url}")
+            raise InputError(
+                f"run {self.id} was submitted to {self.server}, "
+                f"but the configured lab is {settings.url}"
+            )
         return settings
 
 
@@ -73,7 +76,7 @@ class PendingRuns:
 
     def find(self, name: str) -> PendingRun:
         by_id = {pending_run.id: pending_run for pending_run in reversed(self.all())}
-        if_absent = f"no run {name.strip()!r} of {self._archive.root} is in a lab"
+        if_absent = f"the archive {self._archive.root} has no pending lab run {name.strip()!r}"
         return by_id[find_id(name, list(by_id), "runs", if_absent)]
 
     def jobs(self, pending_run: PendingRun) -> list[LavaJob]:
@@ -175,7 +178,7 @@ def _resume(pending_runs: PendingRuns, run_id: str, key: str) -> tuple[PendingRu
     if pending_run and pending_run.key != key:
         raise InputError(
             f"a config fragment, program or board's profile has changed since run {run_id} "
-            "was submitted: put it back, or cancel the run"
+            "was submitted: undo that change, or cancel the run"
         )
     if not (pending_run and (lock := pending_runs.take(pending_run))):
         raise PendingError(f"another faultfarm is following run {run_id}")

@@ -21,7 +21,9 @@ TOKEN_VARIABLE = "FAULTFARM_LAVA_TOKEN"
 
 def _web_address(url: str) -> str:
     if not re.fullmatch(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?(/[\w./~%+-]*)?", url, re.I):
-        raise ValueError("it must be like https://HOST[:PORT][/PATH], with no password in it")
+        raise ValueError(
+            "the URL must look like https://HOST[:PORT][/PATH], with no password in it"
+        )
     return url.rstrip("/")
 
 
@@ -39,7 +41,7 @@ class Artifacts(Strict):
     @model_validator(mode="after")
     def _can_be_found(self) -> Self:
         if not self.url and (self.folder or self.address in ("0.0.0.0", "::", "")):
-            raise ValueError("give the url at which the workers will find them")
+            raise ValueError("give the url from which the lab's workers can fetch the artifacts")
         if self.url and not (self.folder or self.port):
             raise ValueError("a url needs the folder that it serves, or a port")
         return self
@@ -91,7 +93,10 @@ def load_settings() -> LabSettings:
         LabSettings, fields | ({"url": url} if url else {}), str(path or URL_VARIABLE)
     )
     if "artifacts" not in fields and not is_loopback(urlsplit(settings.url).hostname or ""):
-        raise InputError(f"say in {path or candidates[0]} where the lab is to fetch `artifacts`")
+        raise InputError(
+            f"set `artifacts` in {path or candidates[0]}, "
+            "so that the lab can fetch kernels and images"
+        )
 
     def beside(name: Path | None) -> Path | None:
         return path.parent / name.expanduser() if path and name else None
