@@ -1,5 +1,5 @@
 // Tests a kernel branch on each architecture. docs/push.md says how to set up the job.
-// UNSTABLE means that the kernel is at fault, and FAILURE that the farm is.
+// UNSTABLE means that the kernel is at fault, and FAILURE that faultfarm is.
 
 properties([
     parameters([

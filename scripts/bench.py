@@ -6,18 +6,18 @@ from pathlib import Path
 from statistics import median
 
 import click
-from bench_works import FARM, FLOOR, PEERS, WORKS, Bench
+from bench_works import BARE, FARM, PEERS, WORKS, Bench
 
 from faultfarm.cli import run_command
 
-CONTENDERS = (FARM, FLOOR, *PEERS)
+CONTENDERS = (FARM, BARE, *PEERS)
 
 
 @dataclass(frozen=True)
 class Target:
     work: str
     at_most: float | None = None
-    times_floor: float | None = None
+    times_bare: float | None = None
     beats_peers: bool = False
     unit: str = "s"
 
@@ -25,10 +25,10 @@ class Target:
         own, checks = medians[FARM], []
         if self.at_most:
             checks.append((f"{self.at_most:g} {self.unit}", own <= self.at_most))
-        if self.times_floor:
-            ratio = own / medians[FLOOR]
-            label = f"{ratio:.2f} times bare make and QEMU (target: {self.times_floor})"
-            checks.append((label, ratio <= self.times_floor))
+        if self.times_bare:
+            ratio = own / medians[BARE]
+            label = f"{ratio:.2f} times bare make and QEMU (target: {self.times_bare})"
+            checks.append((label, ratio <= self.times_bare))
         if self.beats_peers:
             checks += [(f"Faster than {peer}", own < medians.get(peer, 0)) for peer in PEERS]
         return checks
@@ -43,10 +43,10 @@ TARGETS = {
     "back": Target(
         "Time until the guest starts, after returning to a source built before (no make)"
     ),
-    "cold": Target("Cold build of three architectures", times_floor=1.05),
+    "cold": Target("Cold build of three architectures", times_bare=1.05),
     "suites": Target("The default suites on three architectures, with a warm cache", 180),
     "memory": Target("faultfarm's own memory use during those suites", 200, unit="MB"),
-    "bisect": Target("One step of a bisection over mm/ commits", times_floor=1.2),
+    "bisect": Target("One step of a bisection over mm/ commits", times_bare=1.2),
     "help": Target("`faultfarm --help`", 0.3),
     "list": Target("`faultfarm list`", 0.3),
 }

@@ -31,7 +31,7 @@ GUEST = GuestSpec()
 
 
 @dataclass(frozen=True)
-class Floor:
+class BareTools:
     """Bare make, and a bare QEMU boot that runs no test."""
 
     linux: Path
@@ -71,8 +71,8 @@ class Floor:
 
 
 @dataclass(frozen=True)
-class TuxMake(Floor):
-    """It only builds, so the floor's boot follows."""
+class TuxMake(BareTools):
+    """TuxMake only builds, so a bare QEMU boot follows."""
 
     def build(self) -> None:
         inputs = ["--directory", str(self.linux), "--kconfig", str(self.folder / ".config")]
@@ -83,7 +83,7 @@ class TuxMake(Floor):
 
 
 @dataclass(frozen=True)
-class VirtmeNg(Floor):
+class VirtmeNg(BareTools):
     """Its guest runs on the host's own files, which takes 9p, overlays and a virtio console."""
 
     more_options = tuple(
@@ -101,10 +101,10 @@ class VirtmeNg(Floor):
         _peer("vng", "--build", *how, *variables, cwd=self.linux)
 
     def boot(self) -> None:
-        shape = ["--cpus", str(GUEST.cpus), "--memory", f"{GUEST.memory_mib}M"]
+        size = ["--cpus", str(GUEST.cpus), "--memory", f"{GUEST.memory_mib}M"]
         how = ["--disable-kvm", "--disable-microvm", "--force-9p", "--skip-modules"]
         kernel = [f"O={self.folder}", "--append", self.arch.emulated_arguments]
-        if "Linux" not in _peer("vng", *shape, *how, "--exec", "uname", *kernel, cwd=self.linux):
+        if "Linux" not in _peer("vng", *size, *how, "--exec", "uname", *kernel, cwd=self.linux):
             raise FarmError("virtme-ng's guest printed nothing")
 
 
@@ -122,7 +122,7 @@ class Watched:
     peak_mb: float
 
     def last(self, pattern: str) -> float:
-        """When it last said this."""
+        """The time of the last progress line that matches."""
         return max(when for when, line in self.progress if re.search(pattern, line))
 
 
@@ -175,7 +175,7 @@ class Farm:
 
 
 def _peak_mb(pid: int) -> float:
-    """Its own, where getrusage() would give its largest guest's."""
+    """The peak of this process alone. getrusage() would give that of its largest guest."""
     with suppress(OSError):
         if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
             return int(peak[1]) * 1024 / 1e6

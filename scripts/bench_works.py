@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bench_contenders import Farm, Floor, TuxMake, VirtmeNg, Watched
+from bench_contenders import BareTools, Farm, TuxMake, VirtmeNg, Watched
 
 from faultfarm.errors import FarmError
 from faultfarm.kernel.source.prepare import prepare_source
@@ -19,7 +19,7 @@ from faultfarm.model.request import KernelRequest
 from faultfarm.model.run import EXIT_STATUS
 from faultfarm.system import process
 
-FARM, FLOOR, PEERS = "faultfarm", "Bare make and QEMU", {"TuxMake": TuxMake, "virtme-ng": VirtmeNg}
+FARM, BARE, PEERS = "faultfarm", "Bare make and QEMU", {"TuxMake": TuxMake, "virtme-ng": VirtmeNg}
 X86 = "x86_64"
 BISECTED = ("memory", "mmap", "mprotect", "mremap", "madvise", "rmap", "gup", "swap")
 BREAKAGE = Path(__file__).parents[1] / "tests/farm/patches/warn.patch"
@@ -34,8 +34,8 @@ class Bench:
 
     def __post_init__(self) -> None:
         self.linux, self.farm = self.folder / "linux", Farm(self.folder / "farm")
-        self.floors = {
-            name: Floor(self.linux, self.folder / f"floor-{name}", arch)
+        self.bare_tools = {
+            name: BareTools(self.linux, self.folder / f"floor-{name}", arch)
             for name, arch in ARCHES.items()
         }
         self.peers = {
@@ -68,7 +68,7 @@ class Bench:
             "run", "--source", self.linux, *where, "--suite", "smoke", may_make=may_make
         )
 
-    def working_peers(self) -> dict[str, Floor]:
+    def working_peers(self) -> dict[str, BareTools]:
         for name, peer in self.peers.items():
             try:
                 if name not in self.cannot_run:
@@ -78,7 +78,7 @@ class Bench:
         return {name: peer for name, peer in self.peers.items() if name not in self.cannot_run}
 
 
-def build_and_boot(contenders: Sequence[Floor], *, boot: bool = True) -> float:
+def build_and_boot(contenders: Sequence[BareTools], *, boot: bool = True) -> float:
     began = time.monotonic()
     for contender in contenders:
         contender.configure()
@@ -89,7 +89,7 @@ def build_and_boot(contenders: Sequence[Floor], *, boot: bool = True) -> float:
 
 
 def _in_turn(row: str, turn: int, entrants: dict[str, Callable[[], float]]) -> Iterator[Sample]:
-    """Each round, another goes first."""
+    """A different contender goes first in each round."""
     names = list(entrants)
     for index in range(len(names)):
         name = names[(index + turn) % len(names)]
@@ -97,24 +97,24 @@ def _in_turn(row: str, turn: int, entrants: dict[str, Callable[[], float]]) -> I
 
 
 def cold(bench: Bench, rounds: int) -> Iterator[Sample]:
-    floors = list(bench.floors.values())
+    bare_tools = list(bench.bare_tools.values())
     for turn in range(rounds):
         bench.farm.forget_builds()
-        for floor in floors:
-            shutil.rmtree(floor.folder, ignore_errors=True)
+        for tools in bare_tools:
+            shutil.rmtree(tools.folder, ignore_errors=True)
         entrants = {
-            FLOOR: lambda: build_and_boot(floors, boot=False),
+            BARE: lambda: build_and_boot(bare_tools, boot=False),
             FARM: lambda: bench.smoke(list(ARCHES)).last(r" pass +build "),
         }
         yield from _in_turn("cold", turn, entrants)
 
 
 def _after_edits(
-    row: str, bench: Bench, rounds: int, arches: Sequence[str], peers: dict[str, Floor]
+    row: str, bench: Bench, rounds: int, arches: Sequence[str], peers: dict[str, BareTools]
 ) -> Iterator[Sample]:
-    floors = [bench.floors[name] for name in arches]
+    bare_tools = [bench.bare_tools[name] for name in arches]
     entrants: dict[str, Callable[[], float]] = {
-        FLOOR: partial(build_and_boot, floors),
+        BARE: partial(build_and_boot, bare_tools),
         FARM: lambda: bench.smoke(arches).seconds,
         **{name: partial(build_and_boot, [peer]) for name, peer in peers.items()},
     }
@@ -156,11 +156,11 @@ def suites(bench: Bench, rounds: int) -> Iterator[Sample]:
 
 
 def bisect(bench: Bench, rounds: int) -> Iterator[Sample]:
-    """The floor then builds and boots, once each, the commits that the farm chose."""
-    floor = [bench.floors[X86]]
+    """Bare make and QEMU then build and boot, once each, the commits that faultfarm chose."""
+    bare_tools = [bench.bare_tools[X86]]
     for _ in range(rounds):
         bench.git("checkout", "--quiet", "--force", "--detach", "start")
-        build_and_boot(floor)
+        build_and_boot(bare_tools)
         bench.smoke([X86])
         for name in BISECTED:
             bench.edit(name)
@@ -184,8 +184,8 @@ def bisect(bench: Bench, rounds: int) -> Iterator[Sample]:
         began = time.monotonic()
         for commit in commits:
             bench.git("checkout", "--quiet", "--detach", commit)
-            build_and_boot(floor)
-        yield "bisect", FLOOR, (time.monotonic() - began) / len(commits)
+            build_and_boot(bare_tools)
+        yield "bisect", BARE, (time.monotonic() - began) / len(commits)
 
 
 def commands(bench: Bench, rounds: int) -> Iterator[Sample]:

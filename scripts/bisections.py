@@ -82,7 +82,7 @@ REGRESSIONS = {
 
 
 def make_history(folder: Path) -> None:
-    """Commit N is tagged step-N. The files that no commit touches stay in the farm's store."""
+    """Commit N is tagged step-N. The files that no commit touches stay in faultfarm's store."""
     store, tree = Store(), prepare_source(KernelRequest()).tree
     paths = {*BYSTANDERS, *(change.path for change in CHANGES.values())}
     originals = {path: store.read(tree, path) or "" for path in sorted(paths)}

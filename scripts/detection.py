@@ -1,4 +1,4 @@
-"""Measure which broken kernels the farm's suites catch, beside the kernel's own selftests."""
+"""Measure which broken kernels faultfarm's suites catch, beside the kernel's own selftests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

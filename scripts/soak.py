@@ -1,4 +1,4 @@
-"""Look for false alarms: run again and again on a sound kernel, each time with a new seed."""
+"""Look for false alarms: run again and again on a correct kernel, each time with a new seed."""
 
 import itertools
 import statistics

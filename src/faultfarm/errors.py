@@ -16,7 +16,7 @@ class InputError(FaultfarmError):
 
 
 class FarmError(FaultfarmError):
-    """The farm's or the lab's fault. It says nothing about the kernel."""
+    """A fault of faultfarm, the host or the lab. It says nothing about the kernel."""
 
     exit_status = 3
 

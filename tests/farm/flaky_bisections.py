@@ -1,6 +1,6 @@
 """Bisections of made-up kernels in a real git history, through the real search and its odds.
 
-Run as a program, it prints the table in docs/bisect.md.
+Run as a program, it prints the table in docs/reference/statistics.md.
 """
 
 import random
@@ -57,7 +57,7 @@ def result(name, outcome, reason=""):
 
 @dataclass
 class World:
-    """A prober. Kernels that contain the culprit fail at `rate`."""
+    """A CommitTester. Kernels that contain the culprit fail at `rate`."""
 
     history: History
     culprit: str

@@ -1,6 +1,6 @@
 """Comparisons of made-up kernels on a noisy, drifting host, through the real schedule and rule.
 
-Run as a program, it prints the table in docs/compare.md.
+Run as a program, it prints the table in docs/reference/statistics.md.
 """
 
 import math

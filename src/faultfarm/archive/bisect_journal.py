@@ -57,7 +57,7 @@ def _entries(path: Path) -> Iterator[_Entry]:
 
 
 def runs_in_journals(archive: Path) -> set[str]:
-    """Those that a bisection rests on which is under way, or may be resumed."""
+    """The runs that a running or resumable bisection refers to."""
     runs = set()
     for path in archive.glob(f"{FOLDER}/*"):
         with suppress(OSError):  # it has just ended

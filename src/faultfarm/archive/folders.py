@@ -137,7 +137,7 @@ class Archive:
         self.bisections = Collection(self.root, "bisection", Bisection)
         self.reproductions = Collection(self.root, "reproduction", Reproduction)
         self.pushes = Collection(self.root, "push", Push, "pushes")
-        # An entry refers only to the shelves before its own.
+        # An entry refers only to the collections before its own.
         collections = (
             self.runs,
             self.comparisons,
@@ -172,7 +172,7 @@ class Archive:
 
     @contextmanager
     def durable_staging(self) -> Iterator[StagingDir]:
-        """A draft for `store`. If it is not stored, the next command finds it."""
+        """A staging directory for `store`. If it is not stored, the next command finds it."""
         with self.staging(), staging_folder(self.root) as folder:
             yield StagingDir(folder)
 
@@ -183,7 +183,7 @@ class Archive:
         entry: Entry,
         texts: Mapping[str, str],
     ) -> None:
-        """Add a copy of the draft, with these further files."""
+        """Add a copy of the staging directory, with these further files."""
         try:
             with self.staging() as copy:
                 for file in staging.folder.rglob("[!.]*"):
@@ -211,7 +211,7 @@ class Archive:
 
 
 def parts_of(entry: AnyEntry) -> list[tuple[str, str]]:
-    """The shelf and id of each entry that this one rests on."""
+    """The collection and id of each entry that this one refers to."""
     parts: list[tuple[str, str | None]] = []
     match entry:
         case Comparison():

@@ -47,7 +47,7 @@ class Task:
 
 
 def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
-    """One that is interrupted, or that the lab fails, is archived as it stands and can resume."""
+    """After an interrupt or a lab failure, the bisection is archived and can be resumed."""
     request, is_wanted, case = _cases(task.request, task.question)
     patches = find_patches(request.kernel.series, request.kernel.patches).patches
     repository, (good, bad) = commits_of(request.kernel.source, [task.good, task.bad])

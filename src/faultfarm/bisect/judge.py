@@ -13,7 +13,7 @@ USELESS_BOOTS = 3  # in a row, after which a kernel is given up
 
 
 class CommitTester(Protocol):
-    """For one architecture. It raises FarmError when the farm itself is out of order."""
+    """For one architecture. It raises FarmError when faultfarm or the lab has failed."""
 
     def build(self, commit: str) -> Probe: ...
 
@@ -27,7 +27,7 @@ class Limits:
 
     @property
     def patience(self) -> int:
-        """Boots in which a kernel must give its first sign."""
+        """The number of boots within which a kernel must first show the regression."""
         return max(1, self.boots // 5)
 
 
@@ -42,7 +42,7 @@ class Evidence:
     witness: Probe | None = None  # the boot or build whose logs say most
 
     def add_useless(self, probe: Probe, case: str | None) -> None:
-        # The prober has tried again after a lab fault, and a build would only fail again.
+        # The tester has tried again after a lab fault, and a build would only fail again.
         self.useless += 1 if probe.kernel and not probe.is_lab_fault else USELESS_BOOTS
         self.why_useless = probe.trouble(case)
         self.witness = self.witness or probe
@@ -50,7 +50,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Range:
-    """What some marks leave open."""
+    """The commits that are still suspects, given the marks so far."""
 
     bad: str
     goods: list[str]
@@ -101,11 +101,11 @@ class Judge(ABC, Generic[Kind]):
 
     @abstractmethod
     def confirm_ends(self) -> None:
-        """Learn what the rest of the search needs to know of them."""
+        """Test the good and the bad commit as far as the rest of the search needs."""
 
     @abstractmethod
     def test(self, commit: str, *, firmly: bool = False) -> None:
-        """Unless firmly, only as far as it takes to steer the search."""
+        """Without `firmly`, boot only as often as is needed to steer the search."""
 
     @abstractmethod
     def firm_up(self, found: Range) -> bool:

@@ -39,7 +39,7 @@ def main() -> NoReturn:
 
 
 def run_command(command: click.Command) -> NoReturn:
-    """Every way out gets the exit status of whoever is at fault."""
+    """Run the command, and exit with the status that says who is at fault."""
     interrupts.take_over()
     try:
         sys.exit(command(prog_name=command.name, standalone_mode=False))

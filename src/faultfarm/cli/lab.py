@@ -119,7 +119,7 @@ def _resume(
 
 
 def _cancel(pending_run: "PendingRun", archive: "Archive") -> "Run | None":
-    """What it had found is archived: here, or by the process that follows it."""
+    """The results so far are archived, here or by the process that follows the run."""
     from faultfarm.model.progress import Progress
     from faultfarm.targets.lava.pending import PendingRuns
 

@@ -262,7 +262,7 @@ def received(folder: Path) -> None:
 
 
 def _start_worker(folder: Path) -> None:
-    """Unlike the farm's other children it outlives us, and holds nothing that git waits for."""
+    """Unlike other children, the worker outlives us. It holds nothing that git waits for."""
     from faultfarm.push.remote import launcher
     from faultfarm.push.settings import own_file
 

@@ -26,7 +26,7 @@ def until_clear(budget: float) -> Schedule:
         findings = trial.findings()
         unsettled = [f for f in findings if f.verdict == "inconclusive" and f.series.case in alive]
         if len(trial.rounds) >= ROUNDS_FOR_A_CHANGE and not fits(trial, budget):
-            # A small budget must not hide a large change that only lacks its rounds.
+            # Even past the budget, run more rounds while a large change is still unconfirmed.
             has_answer = any(finding.verdict == "worse" for finding in findings)
             unsettled = [] if has_answer else [f for f in unsettled if _lacks_only_rounds(f, trial)]
         ranked = sorted((finding.series for finding in unsettled), key=_promise, reverse=True)

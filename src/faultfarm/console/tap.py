@@ -202,7 +202,7 @@ class TapReader:
             parent.children, closed_name = child.tests, child.name
             if child.worst.blames_kernel and not parent.outcome.blames_kernel:
                 parent.outcome, parent.reason = Outcome.FAIL, "a subtest failed"
-            self._levels[-1].worst = max(self._levels[-1].worst, child.worst, key=_gravity)
+            self._levels[-1].worst = max(self._levels[-1].worst, child.worst, key=_severity)
             break
         level = self._level_at(depth)
         level.named_children += bool(closed_name)
@@ -251,7 +251,7 @@ class TapReader:
         if child.count and not is_document and not has_parent and parent.plan is None:
             self._add(parent, Test("parent", Outcome.MISSING, "never reported", self._line))
         parent.tests += child.tests
-        parent.worst = max(parent.worst, child.worst, key=_gravity)
+        parent.worst = max(parent.worst, child.worst, key=_severity)
 
     def _check_promises(self, level: _Level, *, needs_plan: bool) -> None:
         self._settle_running(level)
@@ -273,7 +273,7 @@ class TapReader:
             self._add(level, Test("plan", *problem, self._line))
 
     def _add(self, level: _Level, test: Test) -> None:
-        level.worst = max(level.worst, test.outcome, key=_gravity)
+        level.worst = max(level.worst, test.outcome, key=_severity)
         if self._may_keep(test.outcome) or test.children:
             level.tests.append(test)
 
@@ -283,7 +283,7 @@ class TapReader:
         return self._kept[outcome.is_good] <= MAX_RESULTS
 
 
-def _gravity(outcome: Outcome) -> int:
+def _severity(outcome: Outcome) -> int:
     return outcome.severity
 
 

@@ -103,7 +103,7 @@ def _downloads() -> Path:
 
 
 def _leftovers(tree: Path) -> list[Path]:
-    """What git, the user's own builds and a farm run from there have put in the tree."""
+    """What git, the user's own builds and a faultfarm run from there have put in the tree."""
     return [
         path
         for path in tree.iterdir()

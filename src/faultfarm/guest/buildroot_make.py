@@ -78,8 +78,8 @@ class Recipe:
 
 def build_image(recipe: Recipe, entry: Path, progress: Progress) -> None:
     """Write rootfs.cpio and config into `entry`."""
-    arch, shelf = recipe.arch, cache_dir("buildroot", recipe.arch.name).resolve()
-    home = shelf / recipe.base_key
+    arch, arch_dir = recipe.arch, cache_dir("buildroot", recipe.arch.name).resolve()
+    home = arch_dir / recipe.base_key
     output = home / "output"
     progress.doing(arch.name, "configuring Buildroot")
     with locked(cache_dir("locks") / f"buildroot-{arch.name}"):
@@ -96,7 +96,7 @@ def build_image(recipe: Recipe, entry: Path, progress: Progress) -> None:
         except InputError as error:
             raise InputError(f"{error}\nThe final config is {output / '.config'}") from None
         # Each takes gigabytes. Not earlier, or a typo in a fragment would cost a toolchain.
-        for other in set(shelf.iterdir()) - {home}:
+        for other in set(arch_dir.iterdir()) - {home}:
             (other / "build.log").unlink(missing_ok=True)
             shutil.rmtree(other, ignore_errors=True)
         progress.routine(arch.name, "waiting to run Buildroot", Routine.EACH_BUILD)

@@ -1,4 +1,4 @@
-"""One boot's initramfs: the root file system, with the farm's overlay and the plan on top."""
+"""One boot's initramfs: the root file system, with faultfarm's overlay and the plan on top."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""A bisection, as bisection.json stores it. docs/bisect.md describes every field."""
+"""A bisection, as bisection.json stores it. See docs/reference/archive-format.md."""
 
 from datetime import datetime
 from typing import Literal
@@ -13,7 +13,7 @@ Mark = Literal["good", "bad", "skip"]
 
 
 class Question(DataModel, frozen=True):
-    """What to follow."""
+    """The failure or metric to bisect."""
 
     case: str | None = None  # or "build" or "boot"
     crash: str | None = None  # a part of its title
@@ -37,7 +37,7 @@ class Commit(DataModel):
 
 
 class Step(DataModel):
-    """What became of one commit."""
+    """The result of testing one commit."""
 
     commit: Commit
     mark: Mark
@@ -65,7 +65,7 @@ class Bisection(DataModel):
     confidence: float = 0  # that the commit at fault is among the candidates
     why_undecided: str = ""
     rate: float | None = None  # the share of a bad kernel's boots that fail
-    revert: Step | None = None  # the bad end less the culprit: "good" confirms it
+    revert: Step | None = None  # the bad commit with the culprit reverted; "good" confirms it
     notes: list[str] = []
     reproduce: str = ""  # the command that shows it on the culprit
 

@@ -11,7 +11,7 @@ Change = Literal["better", "worse", "same", "inconclusive"]
 Metrics = dict[str, int | float]
 
 
-# Work that the kernel does for each operation, and would better not
+# Counters of the kernel's work for each operation, where lower is better
 JUDGED_COUNTERS = (
     "pgfault",
     "pgmajfault",

@@ -52,7 +52,7 @@ def crashes_in(run: Run, result: Result) -> list[Crash]:
 
 
 def troubles(run: Run) -> list[Result]:
-    """The results that need a look, gravest first."""
+    """The results that need a look, worst first."""
     bad = [result for result in run.results if not result.outcome.is_good]
     return sorted(bad, key=lambda result: -result.outcome.severity)
 

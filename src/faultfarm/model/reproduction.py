@@ -1,4 +1,4 @@
-"""What `reproduce` found, as reproduction.json stores it. docs/archive.md describes it."""
+"""What `reproduce` found, as reproduction.json stores it. See docs/reference/archive-format.md."""
 
 from datetime import datetime
 from typing import Literal
@@ -11,7 +11,7 @@ ClaimVerdict = Literal["reproduced", "contradicted", "inconclusive", "needs-hard
 
 
 class Statement(DataModel):
-    """A claim as it stood when it was put to the test."""
+    """A claim as it was defined when it was checked."""
 
     id: str
     posting: str

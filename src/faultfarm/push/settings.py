@@ -32,7 +32,7 @@ class RemoteSettings(DataModel):
 
 
 def own_file(remote: Path, name: str) -> Path:
-    """The farm's files lie apart from git's."""
+    """faultfarm's files are kept separate from git's."""
     return remote / "farm" / name
 
 

@@ -1,4 +1,4 @@
-"""JUnit XML. The kernel's faults are failures; the farm's, and silence, are errors."""
+"""JUnit XML. Kernel faults are failures. faultfarm's faults and missing results are errors."""
 
 from pathlib import Path
 from xml.etree import ElementTree

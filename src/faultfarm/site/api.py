@@ -1,4 +1,4 @@
-"""The JSON API. docs/pages.md describes it."""
+"""The JSON API. docs/reference/http-api.md describes it."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar, cast

@@ -21,7 +21,7 @@ TABLE_RUNS = 20
 
 class BranchPages:
     def __init__(self, site: Site, branch: Branch) -> None:
-        self.site, self.branch, self._cards = site, branch, branch.recent
+        self.site, self.branch, self._summaries = site, branch, branch.recent
         self.trends: dict[str, list[Trend]] = {}  # by case
         for trend in trends_on(site.catalog, branch):
             self.trends.setdefault(trend.metric.case, []).append(trend)
@@ -30,7 +30,7 @@ class BranchPages:
 
     def branch_page(self) -> Page:
         catalog, branch = self.site.catalog, self.branch
-        summaries = self._cards[-GRID_RUNS:]
+        summaries = self._summaries[-GRID_RUNS:]
         troubled = dict.fromkeys(
             (arch, case)
             for summary in reversed(summaries)
@@ -52,7 +52,7 @@ class BranchPages:
                 for key in list(troubled)[:GRID_CASES]
             },
             rows=rows,
-            sparkline=lambda t: charts.sparkline(t.places, t.values, len(self._cards)),
+            sparkline=lambda t: charts.sparkline(t.places, t.values, len(self._summaries)),
         )
 
     def trend_page(self, case: str) -> Page:
@@ -67,7 +67,7 @@ class BranchPages:
             trends=trends,
             chart=self._chart,
             table=[
-                (self._cards[place], [amount(c[place]) if place in c else "" for c in columns])
+                (self._summaries[place], [amount(c[place]) if place in c else "" for c in columns])
                 for place in places
             ],
         )
@@ -78,7 +78,7 @@ class BranchPages:
 
     def _chart(self, trend: Trend) -> Markup:
         """Each run is a dot. The line is their median between one step and the next."""
-        summaries, steps = self._cards, trend.steps
+        summaries, steps = self._summaries, trend.steps
         rules = [summaries.index(step.first) - 0.5 for step in steps]
         levels = [steps[0].before if steps else statistics.median(trend.values)]
         levels += [step.after for step in steps]

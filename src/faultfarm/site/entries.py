@@ -1,4 +1,4 @@
-"""The page of any entry but a sound run, and the postings' claims."""
+"""The page of any entry but a readable run, and the postings' claims."""
 
 from contextlib import suppress
 

@@ -26,11 +26,11 @@ def own_columns(run: Run, link: Callable[[Result], str | None]) -> Iterator[Colu
     target = run.request.target if run.request else ""
     for arch in run.arches:
         results = run.results_on(arch)
-        # If a log names a case twice, the graver result stands.
-        gravest = {r.id: r for r in sorted(results, key=lambda result: result.outcome.severity)}
+        # If a log names a case twice, the more severe result counts.
+        worst = {r.id: r for r in sorted(results, key=lambda result: result.outcome.severity)}
 
-        def cell(case: str, gravest: dict[str, Result] = gravest) -> Cell | None:
-            result = gravest.get(case)
+        def cell(case: str, worst: dict[str, Result] = worst) -> Cell | None:
+            result = worst.get(case)
             return Cell(result.outcome, link(result), result) if result else None
 
         yield Column(arch, target, verdict_of(results), cell)

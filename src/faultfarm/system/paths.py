@@ -1,4 +1,4 @@
-"""Where the farm's own data and its cache live."""
+"""Where faultfarm's own data and its cache live."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive the farm, however it dies."""
+"""Child processes that cannot outlive faultfarm, however it dies."""
 
 import os
 import subprocess

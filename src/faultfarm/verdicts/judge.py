@@ -1,4 +1,4 @@
-"""One case's outcome. Every way to pass is at the bottom, after every way not to."""
+"""One case's outcome. A case passes only after every other outcome has been ruled out."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""A console of the farm's own runner, read without its plan and in bounded memory."""
+"""A console of faultfarm's own runner, read without its plan and in bounded memory."""
 
 from faultfarm.console.records import Record
 from faultfarm.console.tap import MAX_RESULTS, Test

@@ -1,5 +1,5 @@
 ---
-# The inventory gives each host its `workers`; docs/lab.md has the keys.
+# The inventory gives each host its `workers`; docs/reference/lab-files.md has the keys.
 lava_worker_ping_seconds: 20
 lava_worker_log_seconds: 5
 # Such as ipmitool or ser2net, for the boards' commands

@@ -71,7 +71,7 @@ class Catalog:
             branch.summaries.append(summary)
 
     def is_part(self, summary: RunSummary) -> bool:
-        """A step of a bisection, a side of an experiment or a rerun: no branch's newest state."""
+        """Bisection steps, comparison variants and reruns do not change a branch's status."""
         if summary.is_rerun:
             return True
         users = {
@@ -138,7 +138,7 @@ class Catalog:
             yield from (c for c in reversed(runs) if c.started < branch.summaries[0].started)
 
     def same_kernel(self, summary: RunSummary) -> list[RunSummary]:
-        """The other runs of its very kernel that are nearest in time."""
+        """The other runs of exactly the same kernel that are nearest in time."""
         if not summary.kernel:
             return []
         group, place = self._kernels[summary.kernel], self._kernel_places[summary.id]

@@ -1,4 +1,4 @@
-"""The cards, notes and metrics of an archive, in SQLite. It is a cache: the folders rebuild it."""
+"""An archive's run summaries, entry summaries and metrics, cached in SQLite."""
 
 import json
 import os
@@ -39,7 +39,7 @@ _FLAWS = """
     UNION ALL SELECT 1 FROM readings WHERE length(metrics) AND NOT EXISTS (SELECT 1 FROM metrics)
 """
 
-Key = tuple[str, str]  # shelf and id
+Key = tuple[str, str]  # collection and id
 
 
 class IndexDatabase:
@@ -175,7 +175,7 @@ class IndexDatabase:
             return self._db.execute(query, values).fetchone()
 
     def _layout(self, name: str) -> dict[CaseKey, int]:
-        """Each case's place in a card's outcomes."""
+        """Each case's place in a run summary's outcomes."""
         cases = json.loads(self._one("SELECT json FROM layouts WHERE digest = ?", name)[0])
         return {(arch, case): place for place, (arch, case) in enumerate(cases)}
 

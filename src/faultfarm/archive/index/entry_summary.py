@@ -1,4 +1,4 @@
-"""What is kept in memory of the entries that are not sound runs."""
+"""What is kept in memory of the entries that are not readable runs."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -24,8 +24,8 @@ class EntrySummary(NamedTuple):
     state: str  # a verdict, a push's state, or UNREADABLE
     title: str
     detail: str
-    parts: list[list[str]]  # the shelf and id of each entry that it rests on
-    bases: dict[str, str]  # for a run, the run that it is held against
+    parts: list[list[str]]  # the collection and id of each entry that it refers to
+    bases: dict[str, str]  # for a run, the run that it is compared with
     worse: list[tuple[str, str, float, bool]]  # metric, architecture, ratio, and if emulated
 
     @property
@@ -88,6 +88,8 @@ def size_of(measure: Measure) -> float:
 
 def counted(words: Iterable[str]) -> str:
     counts = Counter(words)
-    gravest = ("worse", "contradicted", "better", "reproduced")
-    order = [word for word in gravest if word in counts] + sorted(counts.keys() - set(gravest))
+    worst_first = ("worse", "contradicted", "better", "reproduced")
+    order = [word for word in worst_first if word in counts] + sorted(
+        counts.keys() - set(worst_first)
+    )
     return ", ".join(f"{counts[word]} {word}" for word in order)

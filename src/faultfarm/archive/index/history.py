@@ -10,7 +10,7 @@ from faultfarm.model.run import Outcome
 
 SHOWN = 20  # runs
 FARTHEST = 300  # runs back, in search of the last pass
-# Broken, fixed and broken again is three. More often than that is hardly the commits' doing.
+# Broken, fixed and broken again is three. More flips are unlikely to come from the commits.
 FLIPS_OF_A_FLAKY_CASE = 4
 
 Sighting = tuple[RunSummary, Outcome]
@@ -85,7 +85,7 @@ def _flakiness(
 
 
 def _failures(sightings: list[Sighting]) -> list[bool]:
-    """Skips and the farm's faults say nothing either way."""
+    """Skips and faultfarm's own errors count as neither a pass nor a failure."""
     return [o is not Outcome.PASS for _, o in sightings if o is Outcome.PASS or o.blames_kernel]
 
 

@@ -65,7 +65,7 @@ def moment(time: datetime) -> str:
 
 
 def by_case(run: Run) -> dict[CaseKey, Result]:
-    """If a log names a case twice, the graver result stands."""
+    """If a log names a case twice, the more severe result counts."""
     results: dict[CaseKey, Result] = {}
     for result in run.results:
         known = results.setdefault((result.arch, result.id), result)

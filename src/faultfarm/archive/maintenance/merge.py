@@ -18,7 +18,7 @@ from faultfarm.system.cache import publish
 
 @dataclass
 class Merged:
-    added: Counter[str] = field(default_factory=Counter)  # by shelf
+    added: Counter[str] = field(default_factory=Counter)  # by collection
     present: int = 0
     refused: list[str] = field(default_factory=list)
 

@@ -87,7 +87,7 @@ def _protected(catalog: Catalog) -> set[Key]:
     kept |= {(entry_summary.collection, entry_summary.id) for entry_summary in catalog.unsettled}
     for branch in catalog.branches:
         first = branch.summaries[0]
-        # A baseline: what the next run of a branch, or of a patch on it, will be held against
+        # A baseline: what the next run of a branch, or of a patch on it, will be compared with
         if first.kernel and first.branch == first.unpatched:
             passes = (
                 (a, c) for c in branch.summaries for a, v in c.verdicts.items() if v == "pass"

@@ -71,7 +71,7 @@ def is_assignment(item: str, dialect: Dialect = KERNEL) -> bool:
 def wanted_options(
     request: KernelRequest, arch: Variant, platform: Platform = VIRTUAL
 ) -> list[Option]:
-    """The farm's fragments, then the board's, then the user's. The last word wins."""
+    """faultfarm's fragments, then the board's, then the user's. The last word wins."""
     fragments = [
         CONFIGS / "common.config",
         CONFIGS / f"arch-{arch.base}.config",

@@ -109,7 +109,7 @@ def boards_of(target: str) -> dict[str, Board]:
 
 
 def known_profiles() -> dict[str, Path]:
-    """The user's own come before the machine's, and those before the farm's."""
+    """The user's profiles override the host's, and the host's override faultfarm's."""
     folders = [*(path.parent / "boards" for path in settings_files()), LAVA_JOBS / "boards"]
     paths = [path for folder in reversed(folders) for path in sorted(folder.glob("*"))]
     return {path.stem.lower(): path for path in paths if is_profile_file(path.name)}
@@ -134,6 +134,6 @@ def load_board(name: str) -> Board:
 
 
 def _fragment(name: str, beside: Path) -> Path:
-    """The user's own, or else the farm's."""
+    """The user's own, or else faultfarm's."""
     own, shipped = beside / name, LAVA_JOBS / "boards" / name
     return shipped if not own.exists() and shipped.exists() else own

@@ -1,4 +1,4 @@
-"""LAVA's REST interface, with patience for a server that restarts."""
+"""LAVA's REST interface. Requests are retried while the server restarts."""
 
 import time
 from collections.abc import Callable, Iterator
