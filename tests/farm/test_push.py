@@ -130,8 +130,8 @@ def test_a_pushed_bad_branch_ends_as_an_archived_failure_with_its_culprit(
     assert (run.verdict, run.source.branch) == ("fail", "my-branch")
     assert archive.bisections.load(push.findings[0].bisection).culprit == culprit
     assert culprit[:12] in page.read_text()
-    assert mails[0]["Subject"].startswith("[faultfarm] FAIL: my-branch")
-    assert mails[0]["Subject"].endswith(": 1 failure, new since the base")
+    subject = mails[0]["Subject"].lstrip()  # a long header is folded right after its name
+    assert subject == f"[faultfarm] FAIL: my-branch at {tip[:12]}: 1 failure, new since the base"
     assert f'Fixes: {culprit[:12]} ("mm: lose writes")' in mails[0].get_content()
     assert (posts[0]["state"], posts[0]["findings"][0]["culprit"]["id"]) == ("done", culprit)
 
