@@ -91,7 +91,7 @@ def replacing(path: Path, *, durable: bool = True, mode: int | None = None) -> I
     """
     if not path.parent.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.getpid()}.{threading.get_native_id()}.tmp")
+    temporary = path.with_name(f".{path.name[:200]}.{threading.get_native_id()}.tmp")
     try:
         with temporary.open("wb") as file:
             yield file
