@@ -32,11 +32,15 @@ Results = Archive | AnyPath
 
 
 def make_request(**options: object) -> Request:
-    """The options of `faultfarm run`, with the same checks and defaults."""
+    """The options of `faultfarm run`, with the same defaults."""
     words = []
     for name, given in options.items():
         if not (option := OPTIONS.get(name)):
             raise InputError(f"unknown option {name!r}; the options are {', '.join(OPTIONS)}")
+        if option.is_flag and not isinstance(given, bool | None):
+            raise InputError(f"{name} must be True or False")
+        if name in ("arches", "suites") and given in ([], ()):
+            raise InputError(f"{name} is empty; leave it out to get the default")
         if option.is_flag:
             words += [option.flag] * bool(given)
         elif given is not None:
@@ -63,8 +67,8 @@ def run_comparison(
     min_effect: float = DEFAULT_MIN_EFFECT,
 ) -> Comparison:
     """The first variant is the baseline. The others may differ from it only in their kernels."""
-    if len(variants) < 2:
-        raise InputError("a comparison needs at least two variants")
+    if not isinstance(variants, Mapping) or len(variants) < 2:
+        raise InputError("a comparison needs a dict of at least two named requests")
     first = next(iter(variants.values()))
     alike, words = {}, []
     for name, request in variants.items():
@@ -73,7 +77,7 @@ def run_comparison(
         if request.model_copy(update={"seed": seed}).key_fields() != alike[name].key_fields():
             raise InputError(f"the variant {name!r} differs from the first in more than its kernel")
         words += ["--variant", f"{name}: {shlex.join(request.kernel.arguments())}"]
-    words += [*first.arguments(), "--budget", str(budget), "--min-effect", f"{100 * min_effect:g}"]
+    words += [*_shared(first), "--budget", str(budget), "--min-effect", f"{100 * min_effect:g}"]
     how = (until_clear(budget), _archive(results), progress or Progress())
     return comparisons.compare(alike, *how, _command("compare", words), min_effect)[0]
 
@@ -96,7 +100,7 @@ def run_bisection(
     asked = {"--metric": str(question)} if metric else {"--case": case, "--crash": crash}
     words = ["--good", good, "--bad", bad]
     words += [word for flag, value in asked.items() if value for word in (flag, value)]
-    command = _command("bisect", [*words, *request.kernel.arguments(), *request.arguments()])
+    command = _command("bisect", [*words, *request.kernel.arguments(), *_shared(request)])
     keeps_seed = not request.is_seed_drawn
     task = bisections.Task(request, good, bad, question, Limits(), command, keeps_seed)
     return bisections.bisect(task, _archive(results), progress or Progress())
@@ -112,6 +116,11 @@ def ingest(
 
 def _archive(results: Results) -> Archive:
     return results if isinstance(results, Archive) else Archive(results)
+
+
+def _shared(request: Request) -> list[str]:
+    """The options that `compare` and `bisect` have too."""
+    return request.model_copy(update={"fail_fast": False}).arguments()
 
 
 def _command(verb: str, words: list[str]) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from helpers import HERE, behave, records
 
+from faultfarm.archive.folders import Archive
+
 PLUGINS = HERE / "plugins"
 CASES = ["tiny/first", "tiny/victim", "tiny/last"]
 
@@ -28,6 +30,8 @@ def test_a_target(fake_farm, plug, tmp_path):
     assert (answer.status, [answer.outcomes[c] for c in CASES]) == (1, ["pass", "fail", "pass"])
     (boot,) = answer.json["boots"]
     assert (boot["machine"], boot["command_line"].split()[0]) == ("a recording", "console=ttyUSB0")
+    other_plan = fake_farm.run("--target", f"recording:{tmp_path}/console", "-k", "last")
+    assert (other_plan.status, "not in its plan" in other_plan.stderr) == (3, True)
     assert fake_farm.run("--target", "recording:absent").refuses("there is no recording absent")
     assert fake_farm.run("--target", "other").refuses("recording")
     both = ("--target", f"recording:{tmp_path}/console", "--instrument", "serial-writes")
@@ -46,16 +50,63 @@ def test_an_instrument_gets_its_data_even_from_a_guest_that_is_stopped(fake_farm
     assert answer.stderr.count("tiny/first") == 1
 
 
-def test_a_broken_instrument_gives_no_verdict_and_loses_no_result(fake_farm, plug):
-    plug(
-        "from faultfarm.instruments.base import Instrument\n"
-        "class Broken(Instrument):\n"
-        "    name = 'broken'\n"
-        "    def metrics(self): return 1 / 0\n"
-    )
+def test_compare_judges_an_instruments_metric(fake_farm, plug):
+    variants = ("--variant", "base:", "--variant", "new: --append chatty", "--budget", 0)
+    what = (*fake_farm.defaults, "-k", "victim", "--instrument", "serial-writes")
+    answer = fake_farm("compare", "--json", *what, *variants)
+    worse = [
+        (m["metric"], m["after"]) for m in answer.json["comparisons"] if m["verdict"] == "worse"
+    ]
+    assert (answer.status, worse) == (1, [("tiny/victim:serial_writes_in_boot", 30)])
+
+
+BROKEN = """
+from faultfarm.instruments.base import Instrument
+from faultfarm.model.run import MetricInfo
+class Broken(Instrument):
+    name = 'broken'
+    metric_info = dict.fromkeys(['cost', 'rate'], MetricInfo(unit='', kind='count'))
+    def {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("metrics", "cause"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("{'tiny/last': {'cost': float('nan')}}", "its metric cost is nan"),
+        ("{'tiny/last': {'rate': 1}}", "tiny/last has a metric or counter named 'rate'"),
+        ("{'tiny/last': {'other': 1}}", "its metric 'other' is not in"),
+        ("{'last': {'cost': 1}}", "it has metrics for 'last'"),
+    ],
+)
+def test_a_broken_instrument_gives_no_verdict_and_loses_no_result(fake_farm, plug, metrics, cause):
+    plug(BROKEN.format(f"metrics(self): return {metrics}"))
     answer = fake_farm.run("--instrument", "broken")
     assert (answer.status, answer.outcomes["tiny/last"]) == (3, "pass")
-    assert "the instrument broken failed: ZeroDivisionError" in answer.results["boot"]["reason"]
+    assert f"the instrument broken failed: {cause}" in answer.results["boot"]["reason"]
+    assert Archive(fake_farm.results).runs.get("latest").verdict == "error"
+
+
+def test_a_broken_instrument_hides_no_crash(fake_farm, plug, tree):
+    plug(BROKEN.format("begin_case(self, case_id): 1 / 0"))
+    behave(tree, "panics")
+    answer = fake_farm.run("--instrument", "broken")
+    assert (answer.status, answer.titles) == (1, ["panic: <b>provoked</b>"])
+
+
+def test_a_case_for_one_variant_runs_on_it(fake_farm, plug, tmp_path, tree):
+    plug(
+        "from faultfarm.kernel.variants import ARCHES, VARIANTS\n"
+        "VARIANTS.register(ARCHES['x86_64'].derive('x86-own'))\n"
+    )
+    (tmp_path / "own.yaml").write_text(
+        "defaults: {command: 'true'}\n"
+        "cases: [{name: variant, needs: {arch: x86-own}}, {name: base, needs: {arch: x86_64}}]\n"
+    )
+    answer = fake_farm.run("--arch", "x86-own", "--suite", tmp_path / "own.yaml", "-k", "own/")
+    outcomes = [r["outcome"] for r in answer.json["results"] if "/" in r["id"]]
+    assert outcomes == ["skip", "pass", "pass", "pass"]
 
 
 def test_a_variant_has_its_own_config_and_must_read_back(fake_farm, plug):
@@ -96,7 +147,9 @@ def test_a_toolchain_builds_its_own_kernel(fake_farm, plug):
     ("text", "cause"),
     [
         ("def broken(:", "cannot load the plugin"),
-        ("", "unknown instrument 'mine'; none is installed"),
+        ("raise SystemExit(0)", "cannot load the plugin"),
+        ("from faultfarm.targets.guest import Guest\nclass A(Guest): pass", "A must define read"),
+        ("", "unknown instrument 'mine';"),
         ("from faultfarm.targets.qemu import *\nclass A(QemuTarget): name = 'qemu'", "exists"),
     ],
 )

@@ -15,6 +15,7 @@ from faultfarm.bisect.tester import RunTester
 from faultfarm.bisect.text import bisection_text
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import FarmError, InputError
+from faultfarm.instruments.base import as_measured
 from faultfarm.kernel.build.kconfig import wanted_options
 from faultfarm.kernel.source.origin import commits_of
 from faultfarm.kernel.source.patches import Patch, find_patches
@@ -96,7 +97,11 @@ def _cases(request: Request, question: Question) -> tuple[Request, Matcher, Case
     """Each boot runs the case in question, and any that -k adds."""
     check_request(request)
     suites, keyword = load_suites(request.suites), request.keyword
-    known = {p.id: p.case for suite in suites for p in plan_suite(suite, request)}
+    known = {
+        p.id: as_measured(p.case, request.instruments)
+        for suite in suites
+        for p in plan_suite(suite, request)
+    }
     if not question.case or (question.case in (BUILD, BOOT) and (keyword or not known)):
         return request, matcher(keyword), None
     name = next(iter(known)) if question.case in (BUILD, BOOT) else question.case

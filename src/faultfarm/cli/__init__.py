@@ -61,7 +61,8 @@ def run_command(command: click.Command) -> NoReturn:
     except Exception:
         # Python's own status for this is 1, which here would blame the kernel.
         sys.excepthook(*sys.exc_info())
-        _complain(FarmError("this is a bug in faultfarm"))
+        plugins = " or in a plugin" * bool(os.environ.get("FAULTFARM_PLUGINS"))
+        _complain(FarmError(f"this is a bug in faultfarm{plugins}"))
 
 
 def _complain(error: FaultfarmError) -> NoReturn:

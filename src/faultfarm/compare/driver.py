@@ -16,6 +16,7 @@ from faultfarm.engine.arch_run import ArchRun
 from faultfarm.engine.change import is_unbuilt
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import NotArchivedError
+from faultfarm.instruments.base import as_measured
 from faultfarm.model.comparison import (
     Comparison,
     Measure,
@@ -64,7 +65,11 @@ def compare(
             is_futile = any(is_unbuilt(each.arch_runs) for each in opened.values())
             for index, arch in enumerate(() if is_futile else first.arches):
                 arch_runs = {name: each.arch_runs[index] for name, each in opened.items()}
-                cases = {p.id: p.case for arch_run in arch_runs.values() for p in arch_run.plan}
+                cases = {
+                    p.id: as_measured(p.case, first.instruments)
+                    for arch_run in arch_runs.values()
+                    for p in arch_run.plan
+                }
                 alpha = ALPHA / len(first.arches)
                 trials.append(Trial(arch, cases, list(arch_runs), min_effect, alpha))
                 _sample(

@@ -62,7 +62,9 @@ def samples_of(rounds: Sequence[Round], case_id: str, baseline: str, variant: st
 
 def series_of(case_id: str, case: Case, variant: str, both: Both) -> Iterator[Series]:
     for name, info in case.metrics.items():
-        pairs = [_own_pair(old[name], new[name], info.kind) for old, new in both]
+        # An instrument may measure only some cases.
+        measured = ((old, new) for old, new in both if name in old and name in new)
+        pairs = [_own_pair(old[name], new[name], info.kind) for old, new in measured]
         if info.better and pairs:
             is_time = info.kind == "time"
             yield Series(case_id, name, variant, info.unit, info.better, False, is_time, pairs)

@@ -153,7 +153,8 @@ class ArchRun:
         options = wanted_options(request.kernel, arch, machine.platform)
         what = (arch.base, source.version, kernel.config, request.kernel.series)
         plan = selection.plan(request, machine, selftests)
-        self.plan = fit_to_kernel(plan, *what, {o.name for o in options if o.value == "y"})
+        turned_on = {option.name for option in options if option.value == "y"}
+        self.plan = fit_to_kernel(plan, *what, turned_on, arch.name)
 
         modules = kernel.modules if machine.platform.modules else None
         userland = Userland(rootfs, workloads, selftests, modules, machine.announces_results)

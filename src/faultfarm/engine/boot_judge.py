@@ -1,6 +1,6 @@
 """Turn the transcript of one boot into results and crashes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from faultfarm.console.reports import Report
 from faultfarm.console.symbols import Symbols
@@ -29,11 +29,14 @@ class BootJudge:
         self._setup, self._boot, self._symbols, self._emit = setup, boot, symbols, emit
         self._watcher, self._transcript = watcher, watcher.transcript
         self._guest, self._plan = plan[0].guest, {planned.id: planned for planned in plan}
-        self._results: dict[str, Result] = {}
+        self.results: dict[str, Result] = {}
 
     def on_case(self, log: CaseLog) -> None:
         """It has begun, which ends the boot, or it has ended."""
-        self._judge_boot() if log.end is None else self._judge_case(log)
+        self._judge_boot()
+        self._planned(log)
+        if log.end is not None:
+            self._judge_case(log)
 
     def on_report(self, report: Report) -> None:
         """A report takes seconds to come in whole, and a kill may come first."""
@@ -49,7 +52,7 @@ class BootJudge:
         if transcript.has_crashed or transcript.boot_reports:
             self.on_end()
         elif transcript.cases and (last := transcript.cases[-1]).end is None:
-            so_far = judge(self._plan[last.id], last, self._boot.arch, [])
+            so_far = judge(self._planned(last), last, self._boot.arch, [])
             if so_far.outcome is Outcome.FAIL:
                 self._judge_case(last)
 
@@ -70,24 +73,18 @@ class BootJudge:
         if transcript.has_gap:
             self._mark_lost_cases()
 
-    def add_metrics(self, metrics: Mapping[str, Mapping[str, int | float]]) -> None:
-        for name, result in self._results.items():
-            if name in metrics:
-                result.metrics = {**result.metrics, **metrics[name]}
-                self._emit(Event(result=result, is_amendment=True))
-
     def _mark_lost_cases(self) -> None:
         """A case that ran and whose records were lost is not run again: it may have failed."""
         transcript, order = self._transcript, list(self._plan)
         reached = order.index(transcript.cases[-1].id) if transcript.cases else 0
         if transcript.is_done and not transcript.has_crashed:
             reached = len(order)
-        for name in (name for name in order[:reached] if name not in self._results):
+        for name in (name for name in order[:reached] if name not in self.results):
             self._keep(self._result(name, Outcome.MISSING, "the console lost this case's records"))
 
     def _doubt_if_cut_short(self, last: CaseLog) -> None:
         """The work that a case leaves to RCU and to workers may crash after its end."""
-        result = self._results.get(last.id)
+        result = self.results.get(last.id)
         if result and result.outcome is Outcome.PASS and not self._transcript.ends_well:
             cause = self._watcher.target_failure or "the console lost a record"
             doubt = {
@@ -98,7 +95,7 @@ class BootJudge:
 
     def _judge_boot(self) -> None:
         transcript, boot, setup = self._transcript, self._boot, self._setup
-        if BOOT in self._results:
+        if BOOT in self.results:
             return
         boot.guest = transcript.hello or {}
         self._emit(Event(boot=boot))
@@ -115,7 +112,7 @@ class BootJudge:
 
     def _judge_case(self, log: CaseLog) -> None:
         titles = self._keep_crashes(log.reports, log.id)
-        result = judge(self._plan[log.id], log, self._boot.arch, titles)
+        result = judge(self._planned(log), log, self._boot.arch, titles)
         result.timing = self._boot.timing
         result.log = LogSpan(file=self._boot.log, first=log.first, last=log.last)
         self._keep(result)
@@ -131,9 +128,14 @@ class BootJudge:
             self._emit(Event(crash=crash))
         return [crash.title for crash in crashes]
 
+    def _planned(self, log: CaseLog) -> Planned:
+        if log.id not in self._plan:
+            raise FarmError(f"the guest ran {log.id}, which is not in its plan")
+        return self._plan[log.id]
+
     def _result(self, name: str, outcome: Outcome, reason: str) -> Result:
         return Result(id=name, arch=self._boot.arch, outcome=outcome, reason=reason)
 
     def _keep(self, result: Result) -> None:
-        self._results[result.id] = result
+        self.results[result.id] = result
         self._emit(Event(result=result))

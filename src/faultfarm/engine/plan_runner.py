@@ -65,9 +65,10 @@ class PlanRunner:
         setup, machine, number = self.setup, self.setup.machine, next(self.boot_numbers)
         stem = f"{self._arch}/boot-{number}"
         instruments = InstrumentGroup(self.instruments, setup.kernel, self.staging.folder, stem)
+        instruments.check()
         self.progress.routine(self._arch, "waiting to boot", Routine.EACH_BOOT)
         with (
-            setup.boot_spec(plan, instruments.qemu_arguments()) as spec,
+            setup.boot_spec(plan, instruments.qemu_arguments) as spec,
             self.staging.open_log(f"{stem}.log.gz") as log,
             machine.boot(spec) as guest,
         ):
@@ -108,7 +109,9 @@ class PlanRunner:
             return False
         judge.on_end()
         if not watcher.target_failure:  # or that is the error to report, not the missing data
-            judge.add_metrics(instruments.finish())
+            for result in instruments.add_metrics(judge.results):
+                self.emit(Event(result=result, is_amendment=True))
         boot.artifacts = instruments.artifacts()
         self.emit(Event(boot=boot))
+        instruments.check()
         return True

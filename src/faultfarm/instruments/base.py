@@ -1,10 +1,12 @@
 """The Instrument interface. docs/extending.md has an example."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import ClassVar
 
 from faultfarm.kernel.build.kernel import Kernel
+from faultfarm.model.run import MetricInfo
+from faultfarm.suites.schema import Case
 from faultfarm.system.registry import Registry
 
 
@@ -12,6 +14,8 @@ class Instrument:
     """One instance measures one boot. A subclass registers itself for --instrument by its name."""
 
     name: ClassVar[str]
+    # Each metric that it reports. `compare`, `bisect` and the trends judge those with a `better`.
+    metric_info: ClassVar[Mapping[str, MetricInfo]] = {}
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -31,7 +35,7 @@ class Instrument:
         """The case has ended, or the guest has ended in it."""
 
     def metrics(self) -> Mapping[str, Mapping[str, int | float]]:
-        """Counts, by case and then by name. QEMU has exited, so a plugin has written its data.
+        """By case and then by name. QEMU has exited, so a plugin has written its data.
 
         Raise FarmError if the data are missing: the run then has no verdict.
         """
@@ -39,3 +43,9 @@ class Instrument:
 
 
 INSTRUMENTS = Registry[type[Instrument]]("instrument", package="faultfarm.instruments")
+
+
+def as_measured(case: Case, instruments: Iterable[str]) -> Case:
+    """The case with the metrics of these instruments beside its own."""
+    added = {k: v for name in instruments for k, v in INSTRUMENTS.find(name).metric_info.items()}
+    return case.model_copy(update={"metrics": added | case.metrics})

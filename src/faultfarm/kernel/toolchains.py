@@ -20,10 +20,14 @@ class Toolchain:
     other_programs: tuple[str, ...]  # a new version of any of these rebuilds the kernel
     make_variables: tuple[str, ...] = ()  # beside ARCH, CROSS_COMPILE and CC
 
+    def __post_init__(self) -> None:
+        if isinstance(self.other_programs, str) or isinstance(self.make_variables, str):
+            raise TypeError("a toolchain's other_programs and make_variables must be tuples")
+
     def programs(self, arch: Variant) -> list[str]:
         """The compiler is first."""
         names = (self.compiler, *self.other_programs)
-        return [name.format(triplet=arch.triplet) for name in names]
+        return [name.replace("{triplet}", arch.triplet) for name in names]
 
 
 GCC = Toolchain("gcc", "{triplet}-gcc", ("{triplet}-as", "{triplet}-ld"))
@@ -35,7 +39,8 @@ def fingerprint(arch: Variant, toolchain: Toolchain = GCC) -> list[object]:
     identities: list[object] = []
     for name in toolchain.programs(arch):
         if not (path := shutil.which(name)):
-            raise FarmError(f"{name} is not installed; see `faultfarm doctor`")
+            advice = "; see `faultfarm doctor`" * (toolchain is GCC)
+            raise FarmError(f"{name} is not installed{advice}")
         identities.append(identity(Path(path)))
     return [compiler_version(arch, toolchain), *identities, *toolchain.make_variables]
 

@@ -12,9 +12,12 @@ _FAILED_SUBTEST = re.compile(r"failed: (.*?)(?: and \d+ more)?$", re.MULTILINE)
 
 
 def add_causes(results: Any) -> None:
-    """In place, in parsed JSON. What is malformed is left for validation to refuse."""
+    """For results or a push's findings, in place, in parsed JSON.
+
+    What is malformed is left for validation to refuse.
+    """
     for result in results if isinstance(results, list) else ():
-        if not isinstance(result, dict) or "cause" in result:
+        if not isinstance(result, dict) or "cause" in result or "failed_subtest" in result:
             continue
         add_causes(result.get("subtests"))
         if not (reason := result.get("reason")) or not isinstance(reason, str):

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from faultfarm.model.push import Push
 from faultfarm.model.run import FORMAT
+from faultfarm.model.upgrade import add_causes
 from faultfarm.system.files import replace_file
 
 
@@ -20,8 +23,10 @@ def read_pushes(root: Path) -> list[Push]:
 
 def _readable(root: Path) -> Iterator[Push]:
     for path in root.glob("pushes/*/push.json"):
-        with suppress(OSError, ValueError):
-            push = Push.model_validate_json(path.read_bytes())
+        with suppress(OSError, ValueError, AttributeError):
+            fields = from_json(path.read_bytes())
+            add_causes(fields.get("findings"))
+            push = Push.model_validate(fields)
             if push.format <= FORMAT and push.id == path.parent.name:
                 yield push
 

@@ -125,18 +125,22 @@ def fit_to_kernel(
     config: Mapping[str, str],
     series: Sequence[str] = (),
     wanted: Collection[str] = (),
+    variant: str | None = None,
 ) -> list[Planned]:
     """Skip what this kernel or guest cannot run, and keep the known failures that apply."""
     fitted, features = [], expected_features(arch, version, config, series, wanted)
+    names = {arch, variant}  # a suite may name the architecture, or one variant of it
     for planned in plan:
         known = [
             failure
             for failure in planned.known_failures
-            if arch in (failure.arch or [arch]) and fnmatchcase(version, failure.kernel)
+            if names.intersection(failure.arch or [arch]) and fnmatchcase(version, failure.kernel)
         ]
-        lack = _lack(planned, arch, config)
+        only_for = planned.case.needs.arch
+        is_for_it = bool(names.intersection(only_for or [arch]))
+        lack = _lack(planned, config) if is_for_it else f"only for {', '.join(only_for)}"
         preset_outcome = (Outcome.SKIP, lack) if lack else planned.preset_outcome
-        applies = planned.applies and arch in (planned.case.needs.arch or [arch])
+        applies = planned.applies and is_for_it
         fitted.append(
             replace(
                 planned,
@@ -149,10 +153,8 @@ def fit_to_kernel(
     return fitted
 
 
-def _lack(planned: Planned, arch: str, config: Mapping[str, str]) -> str | None:
+def _lack(planned: Planned, config: Mapping[str, str]) -> str | None:
     needs, guest = planned.case.needs, planned.guest
-    if needs.arch and arch not in needs.arch:
-        return f"only for {', '.join(needs.arch)}"
     if absent := [name for name in needs.config if name not in config]:
         return f"needs {', '.join(absent)}"
     if guest.cpus < needs.cpus:

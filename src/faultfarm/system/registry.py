@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import Generic, Protocol, TypeVar
 
 from faultfarm.errors import InputError
@@ -60,8 +61,9 @@ class Registry(Generic[T]):
 
 
 def plugin_files() -> list[Path]:
+    # Path.expanduser would raise for an unknown user.
     names = map(str.strip, os.environ.get(PLUGINS_VARIABLE, "").split(os.pathsep))
-    return [Path(name).expanduser().absolute() for name in names if name]
+    return [Path(os.path.expanduser(name)).absolute() for name in names if name]  # noqa: PTH111
 
 
 @functools.cache
@@ -75,8 +77,18 @@ def _load_plugin(path: Path) -> None:
     sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(sys.modules[name])
-    except Exception as error:
+        _check_classes(sys.modules[name])
+    except (Exception, SystemExit) as error:
         del sys.modules[name]
         raise InputError(
             f"cannot load the plugin {path}: {type(error).__name__}: {error}"
         ) from None
+
+
+def _check_classes(plugin: ModuleType) -> None:
+    for value in vars(plugin).values():
+        is_own = isinstance(value, type) and value.__module__ == plugin.__name__
+        if is_own and not value.__subclasses__() and getattr(value, "__abstractmethods__", None):
+            raise TypeError(
+                f"{value.__name__} must define {', '.join(sorted(value.__abstractmethods__))}"
+            )

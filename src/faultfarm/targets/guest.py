@@ -42,8 +42,8 @@ class LabJob:
 
 
 class Guest(ABC):
-    machine: str  # a description, for reports
-    timing: Timing
+    machine = "an unnamed machine"  # for reports
+    timing: Timing = "emulated"
     job: LabJob | None = None
     exits_at_power_off = True  # False if its console stays open after that
 

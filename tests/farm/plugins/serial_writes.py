@@ -2,10 +2,12 @@
 
 from faultfarm.errors import FarmError
 from faultfarm.instruments.base import Instrument
+from faultfarm.model.run import MetricInfo
 
 
 class SerialWrites(Instrument):
     name = "serial-writes"
+    metric_info = {"serial_writes_in_boot": MetricInfo(unit="writes", kind="count", better="lower")}
 
     def __init__(self, kernel, folder):
         super().__init__(kernel, folder)

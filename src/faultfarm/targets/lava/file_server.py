@@ -27,7 +27,6 @@ class FileServer:
 
     def start(self) -> str:
         """Its URL. It may be running already."""
-        make_unlisted(self.files)
         if serving := try_lock(self._home / "serving"):  # the server holds this as long as it runs
             with serving:
                 self._spawn(self._free_port(), serving.fileno())
@@ -63,6 +62,7 @@ class FileServer:
         raise FarmError(f"cannot serve artifacts on {self._address}, port {port}: {cause}")
 
     def _spawn(self, port: int, lock: int) -> None:
+        make_unlisted(self.files)  # only now: the released server would take its index for a run
         where = ["--bind", self._address or "0.0.0.0", "--directory", str(self.files), str(port)]
         server = subprocess.Popen(
             [sys.executable, "-I", "-u", "-m", "http.server", *where],

@@ -1,6 +1,7 @@
 """The local QEMU behind the Target interface."""
 
 from contextlib import AbstractContextManager
+from typing import Any
 
 from faultfarm.errors import FarmError, InputError
 from faultfarm.kernel.variants import Variant
@@ -42,6 +43,10 @@ class QemuTarget(Target):
 
     def machine(self, arch: Variant) -> Machine:
         return QemuMachine(arch, self.request.accel)
+
+    @classmethod
+    def complete_options(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return given | {"target": given.get("target", cls.name).strip().lower()}
 
     def check(self) -> None:
         if self.request.target != self.name:
