@@ -3,10 +3,8 @@
 They are kept in the cache as they come, where neither a kill nor a full archive can lose them.
 """
 
-import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +18,8 @@ _FOLDER = "unarchived"
 @contextmanager
 def staging_folder(archive: Path) -> Iterator[Path]:
     """An empty folder, which outlives the block only if that ends in an exception or a kill."""
+    import tempfile
+
     parent = cache_dir(_FOLDER)
     with locked(parent / "lock"):
         holder = Path(tempfile.mkdtemp(prefix=_prefix(archive), dir=parent))
@@ -54,9 +54,13 @@ def abandoned(archive: Path) -> Iterator[Path]:
 
 def _holders(archive: Path) -> list[Path]:
     with suppress(OSError):
-        return sorted((cache_root() / _FOLDER).glob(f"{_prefix(archive)}*"))
+        # Every command comes here, and mostly finds none: it then need not load hashlib.
+        holders = sorted((cache_root() / _FOLDER).glob("*-*"))
+        return [holder for holder in holders if holder.name.startswith(_prefix(archive))]
     return []
 
 
 def _prefix(archive: Path) -> str:
+    import hashlib
+
     return f"{hashlib.sha256(os.fsencode(os.path.realpath(archive))).hexdigest()[:24]}-"

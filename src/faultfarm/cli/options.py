@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from faultfarm.archive import unarchived
 from faultfarm.cli import completion
 from faultfarm.cli.output import warn
 from faultfarm.model.options import OPTIONS
@@ -66,6 +65,8 @@ def parse(names: Iterable[str], words: list[str]) -> dict[str, Any]:
 
 def _recovered(context: click.Context, _option: click.Parameter, results: Path) -> Path:
     """Every command first archives what a killed one left behind."""
+    from faultfarm.archive import unarchived
+
     if not context.resilient_parsing and unarchived.has_any(results):
         from faultfarm.archive.folders import Archive
         from faultfarm.engine.recover import recover

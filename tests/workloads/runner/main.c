@@ -18,10 +18,16 @@ static long taints(void)
 	       atol(text) & BAD_TAINTS : 0;
 }
 
-/* "Radix" or "Hash". Only powerpc has a choice, and a line for it. */
+#ifdef __powerpc64__
+#define HAS_TWO_MMUS true
+#else
+#define HAS_TWO_MMUS false
+#endif
+
+/* "Radix" or "Hash" */
 static bool read_mmu(char name[static 16])
 {
-	FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+	FILE *cpuinfo = HAS_TWO_MMUS ? fopen("/proc/cpuinfo", "re") : NULL;
 	bool found = false;
 	char line[256];
 
