@@ -158,6 +158,19 @@ def test_a_bad_plugin_is_refused(fake_farm, plug, text, cause):
     assert fake_farm.run("--instrument", "mine").refuses(cause)
 
 
+def test_a_missing_plugin_is_refused_even_if_nothing_asks_for_it(fake_farm, tmp_path):
+    fake_farm.env["FAULTFARM_PLUGINS"] = str(tmp_path / "absent.py")
+    assert fake_farm.run().refuses("absent.py is not a Python file")
+
+
+def test_a_target_with_an_unknown_timing_gives_no_verdict(fake_farm, plug, tmp_path):
+    plug((PLUGINS / "recording.py").read_text().replace('"board"', '"real"'))
+    (tmp_path / "console").touch()
+    answer = fake_farm.run("--target", f"recording:{tmp_path}/console")
+    assert (answer.status, "Traceback" in answer.stderr) == (3, False)
+    assert "timing is 'real'; choose from emulated, kvm, board" in answer.results["boot"]["reason"]
+
+
 @pytest.mark.guest
 def test_the_real_qemu_leaves_an_instrument_its_data(farm):
     farm.env["FAULTFARM_PLUGINS"] = str(PLUGINS / "serial_writes.py")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from faultfarm.archive.folders import StagingDir
 from faultfarm.console.reports import Report
@@ -13,7 +14,7 @@ from faultfarm.errors import FarmError
 from faultfarm.instruments.base import Instrument
 from faultfarm.instruments.group import InstrumentGroup
 from faultfarm.model.progress import Progress, Routine
-from faultfarm.model.run import BOOT, BootInfo, Cause, Outcome, Result
+from faultfarm.model.run import BOOT, BootInfo, Cause, Outcome, Result, Timing
 from faultfarm.suites.plan import Planned
 from faultfarm.system.formatting import counted
 from faultfarm.verdicts.watch import Watcher
@@ -73,6 +74,9 @@ class PlanRunner:
             machine.boot(spec) as guest,
         ):
             self.progress.doing(self._arch, f"running {counted(len(plan), 'case', 'cases')}")
+            if guest.timing not in get_args(Timing):
+                choices = ", ".join(get_args(Timing))
+                raise FarmError(f"the target's timing is {guest.timing!r}; choose from {choices}")
             boot = BootInfo(
                 arch=self._arch,
                 machine=guest.machine,

@@ -13,6 +13,7 @@ from faultfarm.kernel.variants import ARCHES, arch_names
 from faultfarm.model.options import KERNEL_OPTIONS
 from faultfarm.model.request import KernelRequest, Request
 from faultfarm.suites.load import is_file
+from faultfarm.system.registry import load_plugins
 from faultfarm.targets.base import target_class
 
 
@@ -42,6 +43,7 @@ def kernel_request(given: dict[str, Any]) -> KernelRequest:
 
 
 def request(given: dict[str, Any]) -> Request:
+    load_plugins()  # even unused ones, since a remote keeps them for every push
     fields = {k: v for k, v in given.items() if k in Request.model_fields and v not in (None, ())}
     fields["kernel"] = kernel_request(given)
     fields = target_class(fields.get("target", "qemu")).complete_options(fields)

@@ -55,9 +55,13 @@ class Registry(Generic[T]):
         if self._package:
             for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__):
                 importlib.import_module(f"{self._package}.{module.name}")
-        for path in plugin_files():
-            _load_plugin(path)
+        load_plugins()
         return dict(self._entries)
+
+
+def load_plugins() -> None:
+    for path in plugin_files():
+        _load_plugin(path)
 
 
 def plugin_files() -> list[Path]:
