@@ -77,7 +77,13 @@ def run_comparison(
         if request.model_copy(update={"seed": seed}).key_fields() != alike[name].key_fields():
             raise InputError(f"the variant {name!r} differs from the first in more than its kernel")
         words += ["--variant", f"{name}: {shlex.join(request.kernel.arguments())}"]
-    words += [*_shared(first), "--budget", str(budget), "--min-effect", f"{100 * min_effect:g}"]
+    words += [
+        *_shared(first.without("schedule")),
+        "--budget",
+        str(budget),
+        "--min-effect",
+        f"{100 * min_effect:g}",
+    ]
     how = (until_clear(budget), _archive(results), progress or Progress())
     return comparisons.compare(alike, *how, _command("compare", words), min_effect)[0]
 
@@ -120,7 +126,7 @@ def _archive(results: Results) -> Archive:
 
 def _shared(request: Request) -> list[str]:
     """The options that `compare` and `bisect` have too."""
-    return request.model_copy(update={"fail_fast": False}).arguments()
+    return request.without("run", "coverage").arguments()
 
 
 def _command(verb: str, words: list[str]) -> str:

@@ -131,7 +131,9 @@ class RunTester:
         if commit not in self._sources:
             self._sources[commit] = patched(fetch(str(self.history.path), commit), self.patches)
         # With one seed for all boots, a failure that depends on it might never show.
-        seed = self.request.seed + (0 if self.keeps_seed else self.journal.length)
+        # A deterministic guest would then not even interleave its CPUs in another way.
+        keeps_seed = self.keeps_seed and not self.request.deterministic
+        seed = self.request.seed + (0 if keeps_seed else self.journal.length)
         request = self.request.with_kernel(rev=commit).model_copy(update={"seed": seed})
         progress = _Activities(self.progress, commit[:12])
         source = self._sources[commit]

@@ -82,6 +82,7 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
 @options.kernel
 @options.where
 @options.cases
+@options.schedule
 @options.always
 def bisect(results: Path, as_json: bool, **given: Any) -> int:
     """Find the commit that broke a case, or made a metric worse.

@@ -94,6 +94,8 @@ def _checklist(given: dict[str, Any]) -> "Checklist":
 @options.kernel
 @options.where
 @options.cases
+@options.schedule
+@options.coverage
 @options.always
 def check(junit: Path | None, results: Path, as_json: bool, **given: Any) -> int:
     """Test a branch, and show which failures are new since its base.
@@ -177,6 +179,8 @@ def check(junit: Path | None, results: Path, as_json: bool, **given: Any) -> int
 @options.kernel
 @options.where
 @options.cases
+@options.schedule
+@options.coverage
 @options.always
 def remote(folder: Path, name: str, results: Path, as_json: bool, **given: Any) -> None:
     """Create a git remote in DIR that tests every push.

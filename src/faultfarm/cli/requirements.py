@@ -21,7 +21,11 @@ _PACKAGE_OF_PROGRAM = {
     "dpkg-deb": "dpkg",
     "mke2fs": "e2fsprogs",
 }
-_PACKAGE_OF_HEADER = {"gelf.h": "libelf-dev", "openssl/bio.h": "libssl-dev"}
+_PACKAGE_OF_HEADER = {
+    "gelf.h": "libelf-dev",
+    "elfutils/libdw.h": "libdw-dev",
+    "openssl/bio.h": "libssl-dev",
+}
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 @options.kernel
 @options.where
 @options.cases
+@options.schedule
+@options.coverage
 @options.only_run
 @click.option("--each-commit", is_flag=True, help="Also build and boot after each patch.")
 @click.option("--since", metavar="REV", help="Also build and boot each commit after REV.")

@@ -1,8 +1,9 @@
 """A kernel, a user space and a machine: all that it takes to boot a plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from faultfarm.errors import InputError
 from faultfarm.guest.image import Userland, write_image
@@ -21,6 +22,7 @@ class BootSetup:
     machine: Machine
     append: str = ""
     seed: int = 0
+    rootfs_with: Callable[[set[str]], Path] | None = None  # only these of the large programs
 
     @contextmanager
     def boot_spec(
@@ -29,15 +31,18 @@ class BootSetup:
         """For cases that want the same guest. Its image lasts until the block ends."""
         guest = plan[0].guest if plan else GuestSpec()
         arguments = self.machine.command_line(guest, self.append)
+        userland = self.userland
+        if guest.deterministic and self.rootfs_with:  # or it would depend on the run's other boots
+            programs = {name for planned in plan for name in planned.case.programs}
+            userland = replace(userland, rootfs=self.rootfs_with(programs))
         with scratch() as folder:
             image = folder / "initramfs.cpio"
-            write_image(image, self.userland, plan, self.seed)
+            write_image(image, userland, plan, self.seed)
             # The image and its unpacked copy are in memory together.
             if (mib := image.stat().st_size >> 20) > guest.memory_mib / 3:
                 raise InputError(
                     f"the guest's image is {mib} MiB; --memory must be at least three times that"
                 )
             shares_cores = bool(plan) and all(planned.case.shares_cores for planned in plan)
-            yield BootSpec(
-                self.kernel, image, guest, arguments, limits_of(plan), shares_cores, qemu_arguments
-            )
+            how = (limits_of(plan), shares_cores, qemu_arguments, self.seed)
+            yield BootSpec(self.kernel, image, guest, arguments, *how)

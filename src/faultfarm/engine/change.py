@@ -1,10 +1,13 @@
-"""A run says nothing about a change that it did not compile."""
+"""What a run can say about the user's change: what was compiled, and what ran."""
 
 from collections.abc import Sequence
 
 from faultfarm.engine.arch_run import ArchRun
+from faultfarm.engine.coverage.summary import ArchLines, add_lines
+from faultfarm.errors import FarmError
 from faultfarm.kernel.build.needs import options_to_build
-from faultfarm.model.run import BUILD, ChangeCoverage, Coverage, Outcome, Run
+from faultfarm.model.coverage import ChangeCoverage, Coverage
+from faultfarm.model.run import BUILD, Outcome, Run
 
 MAX_NAMED = 10
 
@@ -32,10 +35,38 @@ def judge_change(run: Run, arch_runs: Sequence[ArchRun]) -> None:
         }
         needs = {name: options_to_build(source.tree, name, configs) for name in left[:MAX_NAMED]}
         run.coverage = Coverage(changed=ChangeCoverage(not_built=left, needs=needs))
+    _add_coverage(run, arch_runs)
     if is_unbuilt(arch_runs):
         for result in (result for result in run.results if result.id == BUILD):
             result.outcome, result.reason = Outcome.ERROR, _UNBUILT
     run.notes += change_notes(run)
+
+
+def _add_coverage(run: Run, arch_runs: Sequence[ArchRun]) -> None:
+    context = arch_runs[0].context
+    if context.request.require_coverage and not context.source.changed:
+        run.notes.append("--require-coverage has no effect: no change to the kernel was found")
+    recorders = [(each, each.recorder) for each in arch_runs if each.recorder]
+    if not recorders:
+        return
+    coverage = run.coverage = run.coverage or Coverage(changed=ChangeCoverage())
+    coverage.required = context.request.require_coverage if context.source.changed else None
+    measured = {}
+    for arch_run, recorder in recorders:
+        assert arch_run.setup
+        if why := recorder.why_not_measured:
+            coverage.not_measured[arch_run.arch.name] = why
+            continue
+        compiled = arch_run.setup.kernel.inputs.intersection(context.source.changed)
+        passed = [r.id for r in arch_run.results() if r.outcome is Outcome.PASS and "/" in r.id]
+        measured[arch_run.arch.name] = ArchLines(
+            recorder.lines, compiled, passed, arch_run.repeated
+        )
+    try:
+        if measured:
+            add_lines(coverage, context, measured)
+    except (FarmError, OSError) as error:  # a full disk must not cost the run its results
+        run.notes.append(f"the coverage is not whole: {error}")
 
 
 def change_notes(run: Run) -> list[str]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from faultfarm.archive.folders import StagingDir
+from faultfarm.engine.coverage.changed_lines import ChangedLines
 from faultfarm.engine.journal import RunJournal
 from faultfarm.kernel.build.selftests import Selftests
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
+from faultfarm.model.run import BootInfo
 from faultfarm.suites.load import Suite
 from faultfarm.suites.plan import Planned, plan_suite
 from faultfarm.suites.select import Matcher
@@ -16,9 +19,29 @@ from faultfarm.targets.base import Machine
 
 
 @dataclass(frozen=True)
+class EarlierBoot:
+    """A boot whose results come back only with its own plan and seed."""
+
+    info: BootInfo
+    judged: Sequence[str]  # the cases that got their results in it
+
+    def cases_for(self, is_wanted: Matcher) -> list[str]:
+        """In a deterministic guest, a case depends on all that ran before it."""
+        wanted = [name for name in self.info.cases if name in self.judged and is_wanted(name)]
+        if wanted and self.info.deterministic:
+            return self.info.cases[: self.info.cases.index(wanted[-1]) + 1]
+        return wanted
+
+
+@dataclass(frozen=True)
 class Repeat:
     run: str | None = None
     replays: Mapping[tuple[str, str], list[str]] = field(default_factory=dict)  # by arch and case
+    boots: Sequence[EarlierBoot] = ()
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the cases, by arch
+
+    def boots_on(self, arch: str) -> list[EarlierBoot]:
+        return [boot for boot in self.boots if boot.info.arch == arch]
 
 
 @dataclass(frozen=True)
@@ -32,14 +55,24 @@ class Selection:
     def plan(
         self, request: Request, machine: Machine, selftests: Iterable[Selftests] = ()
     ) -> list[Planned]:
+        boots = self.repeat.boots_on(machine.arch.name)
+        needed = {name for boot in boots for name in boot.cases_for(self.is_wanted)}
+        every = self.every_case(request, machine, selftests)
+        return [planned for planned in every if planned.id in needed or self.is_wanted(planned.id)]
+
+    def every_case(
+        self, request: Request, machine: Machine, selftests: Iterable[Selftests] = ()
+    ) -> list[Planned]:
+        """Of the suites, wanted or not."""
         request, built = machine.fit(request), {each.collection: each for each in selftests}
+        if not machine.can_be_deterministic:
+            request = request.model_copy(update={"no_deterministic": True})
         return [
             _as_replay(planned, self.repeat.replays.get((machine.arch.name, planned.id)))
             for suite in self.suites
             for planned in plan_suite(
                 suite, request, built.get(suite.selftests.collection) if suite.selftests else None
             )
-            if self.is_wanted(planned.id)
         ]
 
 
@@ -59,3 +92,7 @@ class RunContext:
     staging: StagingDir
     progress: Progress
     journal: RunJournal = field(default_factory=RunJournal)
+
+    @cached_property
+    def change(self) -> ChangedLines:
+        return ChangedLines(self.source)

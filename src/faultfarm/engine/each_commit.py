@@ -42,7 +42,7 @@ def run_each_commit(
     for number, step in enumerate(earlier, start=1):
         name = f"{number}/{len(earlier) + 1}"
         at_step = request.with_kernel(rev=step.source.origin.commit, patches=())
-        booting = at_step.model_copy(update=_ONLY_BOOT)
+        booting = at_step.without("coverage").model_copy(update=_ONLY_BOOT)
         # Not a state of any branch, which the archive follows from run to run
         origin = replace(step.source.origin, branch=None)
         notes = [f"this run is only commit {name} of a series; repeat it with `faultfarm rerun`"]

@@ -1,6 +1,6 @@
 """Run a plan in as many boots as it takes. What it finds goes out as events, as it is found."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -29,6 +29,8 @@ class PlanRunner:
     boot_numbers: Iterator[int]
     instruments: Sequence[type[Instrument]] = ()
     fail_fast: bool = False
+    after_boot: Callable[[InstrumentGroup], None] = lambda _: None
+    other_seed: int | None = None  # the setup's, if that is not the run's
 
     def __post_init__(self) -> None:
         self._arch = self.setup.kernel.arch.name
@@ -51,6 +53,11 @@ class PlanRunner:
             if not any(planned.id in results for planned in left) or self._must_stop():
                 return
 
+    def run_start(self, plan: Sequence[Planned], cases: Collection[str]) -> None:
+        """One boot of a whole plan, stopped when it comes to a case other than these."""
+        while not self._boot(plan, cases):
+            pass
+
     def _must_stop(self) -> bool:
         return self.fail_fast and self._found.has_failure
 
@@ -61,7 +68,7 @@ class PlanRunner:
         self._found.add(event)
         self.emit(event)
 
-    def _boot(self, plan: Sequence[Planned]) -> bool:
+    def _boot(self, plan: Sequence[Planned], cases: Collection[str] | None = None) -> bool:
         """False if the machine failed before the kernel had any part in it, and may try again."""
         setup, machine, number = self.setup, self.setup.machine, next(self.boot_numbers)
         stem = f"{self._arch}/boot-{number}"
@@ -73,7 +80,9 @@ class PlanRunner:
             self.staging.open_log(f"{stem}.log.gz") as log,
             machine.boot(spec) as guest,
         ):
-            self.progress.doing(self._arch, f"running {counted(len(plan), 'case', 'cases')}")
+            self.progress.doing(
+                self._arch, f"running {counted(len(cases or plan), 'case', 'cases')}"
+            )
             if guest.timing not in get_args(Timing):
                 choices = ", ".join(get_args(Timing))
                 raise FarmError(f"the target's timing is {guest.timing!r}; choose from {choices}")
@@ -83,6 +92,10 @@ class PlanRunner:
                 timing=guest.timing,
                 command_line=spec.command_line,
                 log=f"{stem}.log.gz",
+                cases=[planned.id for planned in plan],
+                seed=self.other_seed,
+                deterministic=bool(guest.fingerprint),
+                fingerprint=guest.fingerprint,
                 job=guest.job.url if guest.job else None,
             )
             self.emit(Event(boot=boot))
@@ -92,6 +105,9 @@ class PlanRunner:
                 for event in watcher.events():
                     if isinstance(event, Report):
                         judge.on_report(event)
+                        continue
+                    if cases and event.id not in cases:
+                        watcher.stop()
                         continue
                     judge.on_case(event)
                     self.progress.detail(self._arch, event.id)
@@ -115,6 +131,9 @@ class PlanRunner:
         if not watcher.target_failure:  # or that is the error to report, not the missing data
             for result in instruments.add_metrics(judge.results):
                 self.emit(Event(result=result, is_amendment=True))
+        self.after_boot(instruments)
+        for note in guest.notes:
+            self.emit(Event(note=note))
         boot.artifacts = instruments.artifacts()
         self.emit(Event(boot=boot))
         instruments.check()

@@ -25,6 +25,8 @@ def check_offline(request: Request) -> list[Suite]:
     TOOLCHAINS.find(request.kernel.toolchain)
     for arch in map(find_arch, request.arches):
         machine = target.machine(arch)
+        if request.deterministic and not machine.can_be_deterministic:
+            raise InputError(f"--deterministic does not work with --target {request.target}")
         wanted_options(request.kernel, arch, machine.platform)
         for planned in Selection(suites, matcher(None)).plan(request, machine):
             machine.command_line(planned.guest, request.kernel.append)
@@ -59,6 +61,10 @@ def _checked_target(request: Request) -> Target:
         INSTRUMENTS.find(name)
         if not target.runs_instruments:
             raise InputError(f"--instrument does not work with --target {request.target}")
+    if request.deterministic and request.no_deterministic:
+        raise InputError("give either --deterministic or --no-deterministic")
+    if request.require_coverage and request.coverage == "off":
+        raise InputError("--require-coverage does not work with --coverage off")
     if "--" in request.kernel.append.split() or request.kernel.append.count('"') % 2:
         raise InputError("--append must not contain a lone -- or an unclosed quote")
     return target

@@ -20,6 +20,7 @@ from faultfarm.kernel.build.selftests import collection_path
 from faultfarm.kernel.source.origin import without_password
 from faultfarm.kernel.source.prepare import Source, prepare_source
 from faultfarm.kernel.variants import find_arch
+from faultfarm.model.coverage import DIFF_FILE
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
 from faultfarm.model.run import Cause, PatchInfo, Run, SourceInfo
@@ -185,6 +186,8 @@ def _keep_source(source: Source, staging: StagingDir) -> SourceInfo:
         name = f"patches/{number:04}-{slug}.patch"
         staging.path(name).write_bytes(patch.text)
         patches.append(PatchInfo(subject=patch.subject, series=patch.series, file=name))
+    if source.changed and source.diff is not None:
+        staging.path(DIFF_FILE).write_bytes(source.diff.encode())
     origin = source.origin
     return SourceInfo(
         version=source.version,

@@ -44,13 +44,13 @@ def check_rootfs(request: Request) -> None:
 
 def rootfs_for(request: Request, arch: Variant, programs: set[str], progress: Progress) -> Path:
     if request.rootfs == "debian":
-        return _from_debian(arch, programs)
+        return from_debian(arch, programs)
     if request.rootfs == "buildroot":
         return from_buildroot(request, arch, progress)
     return from_file(Path(request.rootfs))
 
 
-def _from_debian(arch: Variant, wanted: set[str]) -> Path:
+def from_debian(arch: Variant, wanted: set[str]) -> Path:
     has_extras = any(wanted.intersection(programs) for programs in _EXTRAS.values())
     packages = {
         package: [name for name in programs if name in wanted or name not in _LARGE]

@@ -1,6 +1,9 @@
 """The Instrument interface. docs/extending.md has an example."""
 
-from collections.abc import Iterable, Mapping
+import bisect
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,6 +11,40 @@ from faultfarm.kernel.build.kernel import Kernel
 from faultfarm.model.run import MetricInfo
 from faultfarm.suites.schema import Case
 from faultfarm.system.registry import Registry
+
+
+@dataclass
+class FileLines:
+    cases: dict[int, frozenset[str]]  # for each line that has code, the cases in which it ran
+    functions: dict[int, str]  # by the line that each is declared on
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return sorted(self.functions)
+
+    def function_start(self, line: int) -> int:
+        """Of the last function that is declared at or before the line; 0 if there is none."""
+        place = bisect.bisect_right(self._starts, line)
+        return self._starts[place - 1] if place else 0
+
+    def function_at(self, line: int) -> str:
+        return self.functions.get(self.function_start(line), "")
+
+
+SourceLines = dict[str, FileLines]  # by the file's path in the kernel tree
+
+
+def merged(measured: Iterable[SourceLines]) -> SourceLines:
+    """A line has code if it has in any, and ran wherever it ran in any."""
+    total: SourceLines = {}
+    for files in measured:
+        for name, file in files.items():
+            into = total.setdefault(name, FileLines({}, {}))
+            into.functions.update(file.functions)
+            for line, cases in file.cases.items():
+                earlier = into.cases.get(line)
+                into.cases[line] = earlier | cases if earlier and earlier != cases else cases
+    return total
 
 
 class Instrument:
@@ -20,6 +57,10 @@ class Instrument:
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             INSTRUMENTS.register(cls)
+
+    @classmethod
+    def prepare(cls, kernel: Kernel) -> None:
+        """Called before the first boot. Raise FarmError if this host cannot run it."""
 
     def __init__(self, kernel: Kernel, folder: Path) -> None:
         """Every file that is left in `folder` is archived with the run."""
@@ -39,6 +80,10 @@ class Instrument:
 
         Raise FarmError if the data are missing: the run then has no verdict.
         """
+        return {}
+
+    def lines(self, files: Collection[str] | None) -> SourceLines:
+        """The lines that ran, in these files or in all. QEMU has exited."""
         return {}
 
 

@@ -1,12 +1,12 @@
 """The instruments of one boot, driven as one."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from faultfarm.errors import FarmError, FaultfarmError
-from faultfarm.instruments.base import Instrument
+from faultfarm.instruments.base import Instrument, SourceLines, merged
 from faultfarm.kernel.build.kernel import Kernel
 from faultfarm.model.run import BOOT, Result
 
@@ -57,7 +57,13 @@ class InstrumentGroup:
                         _add_metric(instrument, results[case_id], name, value)
         return list(changed.values())
 
+    def lines(self, files: Collection[str] | None) -> SourceLines:
+        return merged(instrument.lines(files) for instrument in self._working())
+
     def artifacts(self) -> list[str]:
+        for instrument in self._instruments:
+            with suppress(OSError):  # unless it is empty
+                instrument.folder.rmdir()
         paths = (path for each in self._instruments for path in each.folder.rglob("[!.]*"))
         return sorted(str(path.relative_to(self._run_folder)) for path in paths if path.is_file())
 

@@ -43,6 +43,7 @@ class Variant:
     u_boot: int  # its number in an image header
     emulated_arguments: str = ""  # boot arguments that avoid the emulator's flaws
     qemu_options: tuple[str, ...] = ()  # pairs of an option and its value
+    rtc_register: int | None = None  # its address, if QEMU's machine has no rtc-time property
     fragments: tuple[str, ...] = ()  # more config: assignments, or files in kernel/config/
     append: str = ""  # more boot arguments
     reads_back: tuple[tuple[str, str], ...] = ()  # what the guest must report: page_size, mmu
@@ -100,6 +101,7 @@ ARCHES = {
             unwinding=Unwinding(pc="PC", frame="X29", return_offset=8, link="X30"),
             sign=r"Booting Linux on physical CPU 0x[0-9a-f]{10}|pstate: [0-9a-f]{8}",
             u_boot=22,
+            rtc_register=0x09010000,  # the PL031's count of seconds
         ),
         Variant(
             name="ppc64le",

@@ -12,6 +12,8 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 Flavor = Literal["perf", "debug", "kasan"]
 Accel = Literal["auto", "kvm", "tcg"]
+CoverageScope = Literal["change", "all", "off"]
+Group = Literal["kernel", "where", "cases", "schedule", "coverage", "run"]
 
 DEFAULT_SOURCE = "debian:6.12"
 DEFAULT_SERIES = ("controls", "delays", "spf")
@@ -33,7 +35,7 @@ class OptionSpec:
     flag: str
     help: str
     metavar: str | None = None  # None for a flag that takes no value, or if there are choices
-    group: Literal["kernel", "where", "cases", "run"] = "where"  # commands take whole groups
+    group: Group = "where"  # commands take whole groups
     is_repeatable: bool = False
     choices: tuple[str, ...] = ()
     limits: tuple[int, int] | None = None  # of a whole number
@@ -60,6 +62,13 @@ def _priority(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,2}|100", number):
         raise ValueError(f"{text!r} is not low, medium, high or a number from 0 to 100")
     return int(number)
+
+
+def _percent(text: str) -> float:
+    match = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s*%?\s*", text)
+    if not match or float(match[1]) > 100:
+        raise ValueError(f"{text!r} is not a percentage from 0 to 100")
+    return float(match[1])
 
 
 def _config_names(items: tuple[str, ...]) -> str:
@@ -327,6 +336,57 @@ class RunOptions:
             history=None,
         ),
     ] = 0
+    deterministic: Annotated[
+        bool,
+        OptionSpec(
+            "--deterministic",
+            "Make every guest exactly repeatable. The seed also decides how its CPUs interleave.",
+            group="schedule",
+        ),
+    ] = False
+    no_deterministic: Annotated[
+        bool,
+        OptionSpec(
+            "--no-deterministic",
+            "Use ordinary emulation even for the suites that are deterministic by default.",
+            group="schedule",
+            history=None,
+        ),
+    ] = False
+    coverage: Annotated[
+        CoverageScope,
+        OptionSpec(
+            "--coverage",
+            "Measure which lines run: those of your change, of every file, or none.  "
+            "[default: change]",
+            group="coverage",
+            choices=get_args(CoverageScope),
+            history=None,
+        ),
+    ] = "change"
+    require_coverage: Annotated[
+        float | None,
+        OptionSpec(
+            "--require-coverage",
+            "Give no verdict unless this share of your change's lines ran.",
+            "PERCENT",
+            "coverage",
+            parse=_percent,
+            history=None,
+        ),
+    ] = None
+    extra_time: Annotated[
+        int,
+        OptionSpec(
+            "--extra-time",
+            "Spend up to this much more time on the few cases that reach your change, "
+            "with new seeds.  [default: 8]",
+            "PERCENT",
+            "coverage",
+            limits=(0, 1000),
+            history=None,
+        ),
+    ] = 8
     fail_fast: Annotated[
         bool, OptionSpec("--fail-fast", "Stop at the first failure.", group="run", history=None)
     ] = False

@@ -5,6 +5,7 @@ from typing import Literal
 
 from faultfarm.model.base import DataModel
 from faultfarm.model.bisection import Commit
+from faultfarm.model.coverage import Coverage
 from faultfarm.model.run import FORMAT, Verdict
 
 State = Literal["waiting", "running", "done", "superseded", "cancelled"]
@@ -43,6 +44,7 @@ class Push(DataModel):
     base_run: str | None = None
     comparison: str | None = None
     findings: list[Finding] = []
+    coverage: Coverage | None = None  # of the branch's run, without `files`
     notes: list[str] = []
 
     def close(self, state: State) -> None:

@@ -11,6 +11,7 @@ from faultfarm.model.options import (
     DEFAULT_SERIES,
     DEFAULT_SOURCE,
     OPTIONS,
+    Group,
     KernelOptions,
     OptionSpec,
     RunOptions,
@@ -94,6 +95,11 @@ class Request(_Options, RunOptions):
 
     def with_kernel(self, **changes: object) -> Self:
         return self.model_copy(update={"kernel": self.kernel.model_copy(update=changes)})
+
+    def without(self, *groups: Group) -> Self:
+        """For a command that does not take these groups of options."""
+        names = (name for name, option in self._options().items() if option.group in groups)
+        return self.model_copy(update={n: type(self).model_fields[n].default for n in names})
 
     def command(self) -> str:
         """The command that repeats the run."""

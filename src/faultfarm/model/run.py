@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from faultfarm.model.base import DataModel
+from faultfarm.model.coverage import Coverage
 from faultfarm.model.request import Request
 
 FORMAT = 1
@@ -138,15 +139,6 @@ class BuildInfo(DataModel):
     warnings: list[str] = []  # the compiler's, in the changed files
 
 
-class ChangeCoverage(DataModel):
-    not_built: list[str] = []  # the changed files that no build of the run compiled
-    needs: dict[str, list[str]] = {}  # for each of those, the options that would compile it
-
-
-class Coverage(DataModel):
-    changed: ChangeCoverage
-
-
 class BootInfo(DataModel):
     arch: str
     machine: str
@@ -154,6 +146,10 @@ class BootInfo(DataModel):
     command_line: str
     guest: dict[str, str] = {}  # what the guest read back: CPUs, nodes, switches
     log: str
+    cases: list[str] = []  # its plan, in order
+    seed: int | None = None  # if it repeats cases with another seed than the run's
+    deterministic: bool = False
+    fingerprint: str | None = None  # deterministic guests with the same one do the same
     job: str | None = None  # its page in a lab
     job_log: str | None = None  # the lab's own log, in the run's folder
     artifacts: list[str] = []  # the instruments' files, in the run's folder
@@ -173,7 +169,7 @@ class Run(DataModel):
     boots: list[BootInfo] = []
     results: list[Result] = []
     crashes: list[Crash] = []
-    coverage: Coverage | None = None  # None without a change, or if a kernel did not build
+    coverage: Coverage | None = None  # None if there was nothing to measure, or a build failed
     notes: list[str] = []
 
     @property

@@ -108,7 +108,7 @@ class BranchCheck:
     def _test_branch(self) -> None:
         push = self.push
         run = self._run(self._request(self.asked.request, push.commit.id), push.name, self.progress)
-        push.run = run.id
+        push.run, push.coverage = run.id, run.coverage and run.coverage.of_change()
         push.findings = [
             Finding(
                 id=result.id,
@@ -140,7 +140,7 @@ class BranchCheck:
         skipping = self._skipping()
         where = [finding.arch for finding in self.push.findings] + [r.arch for r in skipping]
         arches = tuple(dict.fromkeys(where))
-        request = self._request(self.asked.request, base, arches=arches)
+        request = self._request(self.asked.request.without("coverage"), base, arches=arches)
         if not self.push.findings:
             names = sorted({result.id for result in skipping})
             if len(names) <= MAX_WORDS // 2:
@@ -182,7 +182,7 @@ class BranchCheck:
         options = [
             word for name, rev in revs.items() for word in ("--variant", f"{name}: --rev {rev}")
         ]
-        command = _command("compare", options, self._request(benchmarks, None))
+        command = _command("compare", options, self._request(benchmarks, None).without("schedule"))
         schedule = until_clear(DEFAULT_BUDGET)
         with passing_on_interrupts():
             comparison, _ = compare(variants, schedule, self.archive, self.progress, command)
@@ -272,5 +272,5 @@ def _gist(failure: Result | Finding) -> str:
 
 
 def _command(verb: str, options: list[str], request: Request) -> str:
-    shared = without_password(request.command()).removeprefix("faultfarm run ")
+    shared = without_password(request.without("coverage").command()).removeprefix("faultfarm run ")
     return f"faultfarm {verb} {shlex.join(options)} {shared}"

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from faultfarm.model.describe_coverage import with_caveat
 from faultfarm.model.push import Finding, Push
 from faultfarm.push.records import push_folder, save_push
-from faultfarm.report.text import VERDICTS
+from faultfarm.report.text import VERDICTS, coverage_lines
 from faultfarm.site.standalone import push_page
 from faultfarm.system.files import replace_file
 from faultfarm.system.formatting import counted, wrapped
@@ -32,7 +33,8 @@ def publish_push(root: Path, push: Push) -> None:
 def headline(push: Push) -> str:
     state = VERDICTS[push.verdict] if push.verdict and push.state == "done" else push.state
     counts = f": {_failure_counts(push.findings)}" if push.findings else ""
-    return strip_control_chars(f"{state}: {push.name} at {push.commit.id[:12]}{counts}")
+    line = f"{state}: {push.name} at {push.commit.id[:12]}{counts}"
+    return strip_control_chars(with_caveat(line, push.coverage))
 
 
 def _failure_counts(findings: list[Finding]) -> str:
@@ -53,6 +55,8 @@ def push_text(push: Push) -> str:
             lines += ["", heading]
             lines += [line for finding in findings[:MAX_FINDINGS] for line in _finding(finding)]
             lines += [f"  and {len(findings) - MAX_FINDINGS} more"] * (len(findings) > MAX_FINDINGS)
+    for line in coverage_lines(push.coverage):
+        lines += wrapped(line.strip(), 2) if line.startswith(" ") else ["", *wrapped(line)]
     lines += ["", *(line for note in push.notes for line in wrapped(f"note: {note}"))]
     parts = {"run": push.run, "run of the base": push.base_run, "comparison": push.comparison}
     lines += [f"{name}: {part}" for name, part in parts.items() if part]

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from faultfarm.archive.folders import AnyEntry, Archive
     from faultfarm.model.run import Run
 
-FORMATS = ("junit", "ktap", "csv", "kcidb", "mail")
+FORMATS = ("junit", "ktap", "csv", "kcidb", "lcov", "mail")
 DEFAULT_ORIGIN = "faultfarm"
 
 
@@ -37,10 +37,12 @@ def export(entry: "AnyEntry", form: str, archive: "Archive", origin: str = DEFAU
 
 
 def _run(run: "Run", form: str, archive: "Archive", origin: str) -> str:
-    from faultfarm.report import junit, kcidb, ktap, mail, spreadsheet
+    from faultfarm.report import junit, kcidb, ktap, lcov, mail, spreadsheet
 
     if form == "kcidb":
         return kcidb.kcidb_json(run, archive.runs.folder(run.id), origin)
+    if form == "lcov":
+        return lcov.lcov_text(run, archive.runs.folder(run.id))
     writers = {
         "junit": junit.junit_xml,
         "ktap": ktap.ktap_text,

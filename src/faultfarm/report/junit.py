@@ -33,7 +33,8 @@ def junit_xml(run: Run) -> str:
     if run.verdict == "error" and root.find(".//error") is None:
         suite = ElementTree.SubElement(root, "testsuite", name="faultfarm")
         case = ElementTree.SubElement(suite, "testcase", name="verdict", classname="faultfarm")
-        ElementTree.SubElement(case, "error", type="error", message="no test passed or failed")
+        cause = (run.coverage and run.coverage.shortfall) or "no test passed or failed"
+        ElementTree.SubElement(case, "error", type="error", message=cause)
     for element in (root, *root):
         for name, tag in _TOTALS.items():
             element.set(name, str(sum(1 for _ in element.iter(tag))))

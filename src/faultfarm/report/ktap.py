@@ -16,11 +16,15 @@ _DIRECTIVES = {
 
 
 def ktap_text(run: Run) -> str:
-    lines = ["KTAP version 1", f"1..{len(run.arches)}"]
+    shortfall = run.coverage and run.coverage.shortfall
+    lines = ["KTAP version 1", f"1..{len(run.arches) + bool(shortfall)}"]
     for number, arch in enumerate(run.arches, start=1):
         results = run.results_on(arch)
         lines += _nested(run, arch, results)
         lines.append(_result(number, Subtest(id=arch, outcome=Outcome(verdict_of(results)))))
+    if shortfall:
+        unmet = Subtest(id="coverage", outcome=Outcome.ERROR, reason=shortfall)
+        lines.append(_result(len(run.arches) + 1, unmet))
     return "\n".join(lines) + "\n"
 
 

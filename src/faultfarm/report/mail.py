@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from faultfarm.model.describe import describe_source
+from faultfarm.model.describe_coverage import headline, with_caveat
 from faultfarm.model.run import Run
 from faultfarm.report.text import VERDICTS, Verbatim, trouble_lines, verdict_lines
 from faultfarm.system.formatting import wrapped
@@ -10,10 +11,11 @@ from faultfarm.system.text import strip_control_chars
 
 
 def mail_text(run: Run) -> str:
-    lines = wrapped(f"{VERDICTS[run.verdict]}: {describe_source(run)}")
+    lines = wrapped(with_caveat(f"{VERDICTS[run.verdict]}: {describe_source(run)}", run.coverage))
     if run.source and run.source.commit:
         lines += wrapped(f'commit {run.source.commit[:12]} ("{run.source.subject}")')
-    parts = [lines, verdict_lines(run), _wrapped_troubles(run), _method(run)]
+    coverage = wrapped(headline(run.coverage))
+    parts = [lines, verdict_lines(run), coverage, _wrapped_troubles(run), _method(run)]
     text = "\n\n".join(filter(None, ("\n".join(part).rstrip() for part in parts)))
     return strip_control_chars(f"{text}\n")
 

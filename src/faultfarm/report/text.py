@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from faultfarm.model import describe_coverage
+from faultfarm.model.coverage import Coverage
 from faultfarm.model.describe import (
     MAX_TRACE_LINES,
     crashes_in,
@@ -15,7 +17,7 @@ from faultfarm.model.describe import (
     trace_text,
     troubles,
 )
-from faultfarm.model.run import Result, Run
+from faultfarm.model.run import BOOT, Result, Run
 from faultfarm.system.text import strip_control_chars
 
 MAX_TROUBLES = 20
@@ -33,8 +35,9 @@ def result_line(result: Result) -> str:
 def summary(run: Run, folder: Path | None) -> str:
     """A run that is not in the archive has no folder."""
     lines = [*trouble_lines(run), *(f"note: {note}" for note in run.notes), describe_source(run)]
-    lines += verdict_lines(run)
-    lines.append(f"{VERDICTS[run.verdict]}: run {run.id}, {run.seconds:.0f} s")
+    lines += [*verdict_lines(run), *coverage_lines(run.coverage)]
+    verdict = f"{VERDICTS[run.verdict]}: run {run.id}, {run.seconds:.0f} s"
+    lines.append(describe_coverage.with_caveat(verdict, run.coverage))
     lines.append((folder / "index.html").as_uri() if folder else f"to repeat it: {run.command}")
     return strip_control_chars("\n".join(lines))
 
@@ -44,6 +47,12 @@ def verdict_lines(run: Run) -> Iterator[str]:
         yield f"  {arch:8} {VERDICTS[verdict]:10} {tally(run.results_on(arch))}"
 
 
+def coverage_lines(coverage: Coverage | None) -> Iterator[str]:
+    if headline := describe_coverage.headline(coverage):
+        yield headline
+        yield from (f"  {line}" for line in describe_coverage.details(coverage))
+
+
 class Verbatim(str):
     """A line that must not be wrapped: a command, or the kernel's own text."""
 
@@ -51,10 +60,11 @@ class Verbatim(str):
 def trouble_lines(run: Run) -> Iterator[str]:
     shown = [result for result in troubles(run) if not never_started(result)]
     traced, explained = set(), set()
+    exact = {boot.log for boot in run.boots if boot.deterministic or boot.seed is not None}
     for result in shown[:MAX_TROUBLES]:
         yield f"{result.outcome.upper()} {result.arch} {result.id}"
         yield textwrap.indent(result.reason, "    ")
-        if result.replay:
+        if result.replay or (result.log and result.log.file in exact and result.id != BOOT):
             command = f"faultfarm rerun {run.id} --arch {result.arch} -k {result.id}"
             yield Verbatim(f"    to replay: {command}")
         for place, crash in enumerate(crashes_in(run, result)[:MAX_CRASHES]):

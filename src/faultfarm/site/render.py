@@ -10,7 +10,7 @@ from urllib.parse import quote
 import jinja2
 
 from faultfarm.kernel.variants import ARCHES
-from faultfarm.model import describe
+from faultfarm.model import describe, describe_coverage
 from faultfarm.site import fragments, paths
 from faultfarm.system.cache import digest
 from faultfarm.system.formatting import amount, change
@@ -92,6 +92,7 @@ def _templates() -> jinja2.Environment:
     templates.globals |= {
         "arches": ARCHES,
         "describe": describe,
+        "describe_coverage": describe_coverage,
         "fragments": fragments,
         "paths": paths,
     }

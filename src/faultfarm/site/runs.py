@@ -12,6 +12,7 @@ from faultfarm.model.describe import crashes_in
 from faultfarm.model.run import BOOT, BUILD, LogSpan, Result
 from faultfarm.site import logs, paths
 from faultfarm.site.context import Site, SiteLinks
+from faultfarm.site.coverage import shown_change
 from faultfarm.site.matrix import Cell, Column, Matrix, own_columns
 from faultfarm.site.render import Page, render
 
@@ -47,6 +48,7 @@ class RunPages:
             to,
             failures=failures_in(catalog, summary),
             results=self.results,
+            change=shown_change(self.run, self.site.archive.runs.folder(summary.id)),
             matrix=Matrix(self.run, columns),
             previous=next(iter(catalog.earlier(summary, 1)), None),
             users=catalog.users.get(("runs", summary.id), []),

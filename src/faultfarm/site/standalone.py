@@ -8,6 +8,7 @@ from faultfarm.model.describe import crashes_in, results_to_show
 from faultfarm.model.push import Push
 from faultfarm.model.run import Run
 from faultfarm.site import paths
+from faultfarm.site.coverage import shown_change
 from faultfarm.site.logs import Logs
 from faultfarm.site.matrix import Matrix, own_columns
 from faultfarm.site.render import ASSETS, Links, render
@@ -21,6 +22,7 @@ def run_page(run: Run, folder: Path) -> str:
         paths.entry("runs", run.id),
         run=run,
         troubles=troubles,
+        change=shown_change(run, folder),
         matrix=Matrix(run, list(own_columns(run, lambda r: anchors.get((r.arch, r.id))))),
         excerpt=lambda result: logs.excerpt(result.log, crashes_in(run, result)),
     )

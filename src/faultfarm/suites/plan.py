@@ -57,12 +57,14 @@ def plan_suite(suite: Suite, request: Request, selftests: Selftests | None = Non
 
 
 def guest_spec_for(asked: GuestSpec, request: Request) -> GuestSpec:
-    """The command line has the last word on the guest's CPUs, nodes and memory."""
+    """The command line has the last word on the guest."""
     cpus = request.cpus or asked.cpus
     nodes = request.nodes or min(asked.nodes, cpus)
     block = 256 * nodes
     memory = request.memory_mib or -(-asked.memory_mib // block) * block
     fields = asked.model_dump() | {"cpus": cpus, "nodes": nodes, "memory_mib": memory}
+    if request.deterministic or request.no_deterministic:
+        fields["deterministic"] = not request.no_deterministic
     return validated(GuestSpec, fields, "the guest's CPUs, nodes and memory")
 
 

@@ -65,6 +65,7 @@ class GuestSpec(Strict):
     memory_mib: int = Field(1024, ge=256)
     append: Text = ""
     timed: bool = False  # the guest then has the host to itself
+    deterministic: bool = Field(False, repr=False)  # where the machine can be
 
     def __repr_name__(self) -> str:
         """The repr keys waiting bisections and lab runs, so it keeps the released name."""

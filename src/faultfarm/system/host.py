@@ -49,17 +49,29 @@ def memory_mib() -> int:
 
 @contextmanager
 def reserve(cpus: int, mib: int = 0) -> Iterator[None]:
-    """Wait for room. Each slot is one core and its share of memory."""
+    """Wait for room for a guest whose results depend on having cores of its own."""
+    with _slots("slot", cpus, mib), _slots("guest-slot", cpus, mib):
+        yield
+
+
+def one_core(mib: int) -> AbstractContextManager[None]:
+    """Wait for room for a deterministic guest. It runs beside builds, but not on others' cores."""
+    return _slots("guest-slot", 1, mib)
+
+
+@contextmanager
+def _slots(kind: str, cpus: int, mib: int = 0) -> Iterator[None]:
+    """Each slot is one core and its share of memory."""
     slots = cores()
     slot_mib = memory_mib() * GUEST_SHARE_OF_MEMORY / slots
     wanted = min(slots, max(cpus, math.ceil(mib / slot_mib)))
     folder = cache_dir("locks")
     with ExitStack() as held:
         # One collector at a time, or two could each wait for the other's half.
-        with locked(folder / "slots"):
+        with locked(folder / f"{kind}s"):
             while wanted:
                 for slot in range(slots):
-                    if wanted and (lock := try_lock(folder / f"slot-{slot}")):
+                    if wanted and (lock := try_lock(folder / f"{kind}-{slot}")):
                         held.enter_context(lock)
                         wanted -= 1
                 process.pause(POLL_SECONDS if wanted else 0)
@@ -79,7 +91,7 @@ def beside_builds(mib: int) -> AbstractContextManager[object]:
 
 @contextmanager
 def _jobserver() -> Iterator[Jobserver]:
-    with reserve(cores()):
+    with _slots("slot", cores()):
         reading, writing = os.pipe()
         try:
             os.write(writing, b"+" * (cores() - 1))  # each make has one job for free

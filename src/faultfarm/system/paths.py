@@ -13,6 +13,7 @@ _DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[
 BR2_EXTERNAL = _DATA / "buildroot"
 CONFIGS = _DATA / "kernel" / "config"
 LAVA_JOBS = _DATA / "lava-jobs"
+NATIVE = _DATA / "native"
 SERIES = _DATA / "kernel" / "series"
 CLAIMS = _DATA / "tests" / "claims"
 SUITES = _DATA / "tests" / "suites"

@@ -54,6 +54,7 @@ class Machine(ABC):
 
     platform = VIRTUAL  # what it needs of the kernel build
     timeouts = Timeouts()
+    can_be_deterministic = False  # whether it may honour GuestSpec.deterministic
     announces_results = False  # whether the guest repeats each result for the target's own parser
     # If a guest lacks CPUs or nodes, that is the kernel's fault, unless there is advice here.
     wrong_size_advice: str | None = None
@@ -76,6 +77,10 @@ class Machine(ABC):
     def may_retry(self) -> bool:
         """After a guest's own failure: whether another boot is worth trying."""
         return False
+
+    def why_no_plugins(self) -> str | None:
+        """Once it is prepared: why its guests cannot run under a TCG plugin, if they cannot."""
+        return "this target does not run QEMU plugins"
 
     def boot_arguments(self) -> str:
         """The console, and whatever else this machine needs."""

@@ -20,6 +20,7 @@ class BootSpec:
     limits: Mapping[str, int]  # each case's, in seconds
     shares_cores: bool = False
     qemu_arguments: Sequence[str] = ()  # the instruments'
+    seed: int = 0  # of a deterministic guest's schedule
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Guest(ABC):
     machine = "an unnamed machine"  # for reports
     timing: Timing = "emulated"
     job: LabJob | None = None
+    fingerprint: str | None = None  # if it is deterministic: of all that decides what it does
+    notes: Sequence[str] = ()  # for the run, once the guest has been stopped
     exits_at_power_off = True  # False if its console stays open after that
 
     @abstractmethod

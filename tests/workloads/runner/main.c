@@ -85,6 +85,7 @@ static bool run_case(const struct test_case *test)
 
 	start_announcing(test);
 	record("begin %s", test->id);
+	mark_case();
 	if (!set_up(test)) {
 		tear_down();
 		return true;
@@ -135,6 +136,7 @@ int main(void)
 	/* However hard a case presses, the heartbeat must get out. */
 	pthread_setschedparam(pthread_self(), SCHED_FIFO | SCHED_RESET_ON_FORK, &priority);
 	open_events();
+	open_mark();
 	open_plan("/faultfarm/plan");
 	say_hello(load_modules());
 	record_kernel_errors();

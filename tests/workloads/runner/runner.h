@@ -35,6 +35,10 @@ void finish_output(void);
 void open_kernel_errors(void);
 void record_kernel_errors(void);
 
+/* mark.c */
+void open_mark(void);
+void mark_case(void);
+
 /* announce.c */
 void start_announcing(const struct test_case *test);
 void announce(const char *text);

@@ -8,6 +8,7 @@ from faultfarm.archive.folders import parts_of
 from faultfarm.archive.index.run_summary import moment
 from faultfarm.model.bisection import Bisection
 from faultfarm.model.comparison import Comparison, Measure, verdicts_of
+from faultfarm.model.describe_coverage import with_caveat
 from faultfarm.model.push import Push
 from faultfarm.model.reproduction import Reproduction
 
@@ -70,7 +71,7 @@ def summarize_entry(
         case Push():
             return entry_summary._replace(
                 state=entry.verdict or entry.state,
-                title=f"{entry.name}: {entry.commit}",
+                title=with_caveat(f"{entry.name}: {entry.commit}", entry.coverage),
                 detail=entry.activity if entry.is_open else ", ".join(f.id for f in entry.findings),
                 bases={entry.run: entry.base_run} if entry.run and entry.base_run else {},
             )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from faultfarm.archive.folders import Collection
 from faultfarm.errors import InputError
 from faultfarm.model import describe
+from faultfarm.model.describe_coverage import with_caveat
 from faultfarm.model.options import KERNEL_OPTIONS
 from faultfarm.model.run import Outcome, Result, Run, Verdict
 from faultfarm.system.cache import digest
@@ -91,7 +92,7 @@ def summarize_run(
         verdict=run.verdict,
         verdicts=run.verdicts,
         tally=describe.tally(run.results),
-        title=describe.describe_source(run),
+        title=with_caveat(describe.describe_source(run), run.coverage),
         commit=(source and source.commit) or "",
         subject=(source and source.subject) or "",
         branch=branch,

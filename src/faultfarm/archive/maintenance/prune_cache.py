@@ -18,6 +18,7 @@ _REPLACEABLE = (
     "downloads/*",
     "kernels/*",
     "mirrors/*",
+    "native/*",
     "packages/*",
     "rootfs/*",
     "selftests/*",

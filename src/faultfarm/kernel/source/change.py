@@ -23,21 +23,23 @@ def uncommitted(commit_tree: str, tree: str) -> list[str]:
     return [name for name in between_trees(commit_tree, tree) if name.startswith(folders)]
 
 
-def since_fork(repository: Path, commit: str, bases: Sequence[str]) -> list[str]:
-    """Since it left the bases. Nothing if one of them has the commit."""
+def between_commits(repository: Path, before: str, after: str) -> list[str]:
+    return _code(process.run(["git", "-C", repository, *_DIFF, before, after]))
+
+
+def fork_from(repository: Path, commit: str, bases: Sequence[str]) -> str | None:
+    """Where it left the bases. None if one of them has the commit."""
     fork = merge_base(repository, commit, bases) if bases else None
-    if not fork or fork == commit:
-        return []
-    return _code(process.run(["git", "-C", repository, *_DIFF, fork, commit]))
+    return fork if fork != commit else None
 
 
-def since_main(repository: Path, commit: str) -> list[str]:
-    """On the main branch itself, what the remote does not have yet."""
+def fork_from_main(repository: Path, commit: str) -> str | None:
+    """On the main branch itself, where it left the remote's."""
     own = commits_named(repository, MAIN_BRANCHES)
     behind = [tip for tip in own if merge_base(repository, commit, [tip]) != commit]
     remote = commits_named(repository, [f"origin/{name}" for name in MAIN_BRANCHES])
     is_on_main = len(behind) < len(own)
-    return since_fork(repository, commit, remote + ([] if is_on_main else behind))
+    return fork_from(repository, commit, remote + ([] if is_on_main else behind))
 
 
 def still_in(tree: str, names: Sequence[str]) -> set[str]:

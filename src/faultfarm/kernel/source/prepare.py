@@ -1,11 +1,12 @@
 """The patched source of a run."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from faultfarm.errors import InputError
-from faultfarm.kernel.source import change
+from faultfarm.kernel.source import change, hunks
 from faultfarm.kernel.source.apply import apply_patches
 from faultfarm.kernel.source.origin import (
     NoSuchRevisionError,
@@ -30,6 +31,7 @@ class Source:
     notes: list[str]
     changed: list[str] = field(default_factory=list)  # the code files of the user's change
     earlier: list[str] = field(default_factory=list)  # those that only its branch's commits touch
+    diff: str | None = None  # of those files; None if there are too many
 
     @property
     def release_line(self) -> str:
@@ -49,6 +51,15 @@ def prepare_source(request: KernelRequest, since: str | None = None) -> Source:
     return _with_change(request, source, since)
 
 
+def diff_since(base: str, source: Source) -> str | None:
+    """From the tree before the user's change. faultfarm's own series are no part of that change."""
+    if len(source.changed) > hunks.MAX_FILES:
+        return None
+    with suppress(InputError):  # the series may need the user's commits
+        base = apply_patches(base, [patch for patch in source.patches if patch.series])[0]
+    return hunks.diff_between(base, source.tree, source.changed) if source.changed else ""
+
+
 def changed_by_patches(source: Source) -> list[str]:
     ours = [patch for patch in source.patches if patch.series]
     if len(ours) == len(source.patches):
@@ -59,17 +70,24 @@ def changed_by_patches(source: Source) -> list[str]:
 def _with_change(request: KernelRequest, source: Source, since: str | None) -> Source:
     names, origin, folder = changed_by_patches(source), source.origin, Path(request.source)
     branch: list[str] = []
+    base, fork = origin.tree, None
     if origin.commit and origin.uncommitted:
-        names += change.uncommitted(committed_tree(folder, origin.commit), origin.tree)
+        base = committed_tree(folder, origin.commit)
+        names += change.uncommitted(base, origin.tree)
     if origin.commit and since:
-        repository, bases = commits_of(request.source, [since])
-        names += change.since_fork(repository, origin.commit, bases)
+        folder, bases = commits_of(request.source, [since])
+        fork = change.fork_from(folder, origin.commit, bases)
+        names += change.between_commits(folder, fork, origin.commit) if fork else []
     elif origin.commit and is_local(request.source):
-        branch = change.since_main(folder, origin.commit)
+        fork = change.fork_from_main(folder, origin.commit)
+        branch = change.between_commits(folder, fork, origin.commit) if fork else []
     # A later step may have deleted what an earlier one changed.
     changed = change.still_in(source.tree, names + branch)
     earlier = changed.difference(names) if changed.intersection(names) else set()
-    return replace(source, changed=sorted(changed), earlier=sorted(earlier))
+    source = replace(source, changed=sorted(changed), earlier=sorted(earlier))
+    if fork and 0 < len(changed) <= hunks.MAX_FILES:
+        base = committed_tree(folder, fork)
+    return replace(source, diff=diff_since(base, source)) if changed else source
 
 
 def _origin(request: KernelRequest, base: str | None) -> tuple[Origin, list[str]]:

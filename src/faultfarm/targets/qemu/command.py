@@ -14,9 +14,11 @@ def qemu_version(arch: Variant) -> str:
     return banner.replace(" emulator version", "")
 
 
-def machine_options(arch: Variant, guest: GuestSpec, *, kvm: bool) -> list[str]:
+def machine_options(
+    arch: Variant, guest: GuestSpec, *, kvm: bool, threads: str = "multi"
+) -> list[str]:
     """Pairs of an option and its value."""
-    command = ["-machine", arch.machine, "-accel", "kvm" if kvm else "tcg,thread=multi"]
+    command = ["-machine", arch.machine, "-accel", "kvm" if kvm else f"tcg,thread={threads}"]
     command += ["-cpu", "host" if kvm else arch.emulated_cpu, *arch.qemu_options]
     # A socket each, or Linux warns of a cache that is shared between nodes.
     command += ["-smp", f"{guest.cpus},sockets={guest.cpus}", "-m", f"{guest.memory_mib}M"]
@@ -30,10 +32,12 @@ def machine_options(arch: Variant, guest: GuestSpec, *, kvm: bool) -> list[str]:
     return command
 
 
-def command_for(spec: BootSpec, *, kvm: bool) -> list[str]:
+def command_for(
+    spec: BootSpec, *, kvm: bool, serial: str = "stdio", threads: str = "multi"
+) -> list[str]:
     arch = spec.kernel.arch
     command = [arch.qemu, "-nodefaults", "-no-user-config", "-no-reboot"]
-    command += ["-display", "none", "-nic", "none", "-serial", "stdio"]
-    command += machine_options(arch, spec.guest, kvm=kvm)
+    command += ["-display", "none", "-nic", "none", "-serial", serial]
+    command += machine_options(arch, spec.guest, kvm=kvm, threads=threads)
     command += ["-kernel", str(spec.kernel.image), "-initrd", str(spec.initramfs)]
     return [*command, *spec.qemu_arguments, "-append", spec.command_line]

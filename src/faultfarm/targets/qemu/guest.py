@@ -5,8 +5,9 @@ import select
 import socket
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from typing import IO
 
 from faultfarm.errors import FarmError
@@ -18,36 +19,41 @@ from faultfarm.targets.qemu.monitor import Monitor
 EXIT_SECONDS = 30  # for QEMU and its plugins to write their data
 
 
+@dataclass(frozen=True)
+class Emulator:
+    process: subprocess.Popen[bytes]
+    monitor: Monitor
+    stderr: IO[bytes]
+
+    def errors(self) -> str:
+        self.stderr.seek(0)
+        return self.stderr.read().decode(errors="replace")
+
+
 class QemuGuest(Guest):
-    def __init__(
-        self,
-        spec: BootSpec,
-        qemu: subprocess.Popen[bytes],
-        errors: IO[bytes],
-        monitor: Monitor,
-        *,
-        kvm: bool,
-    ) -> None:
+    def __init__(self, spec: BootSpec, emulator: Emulator, *, kvm: bool) -> None:
         arch = spec.kernel.arch
         self.machine = f"{qemu_version(arch)}, {arch.machine.partition(',')[0]}"
         self.timing = "kvm" if kvm else "emulated"
-        self._spec, self._qemu, self._errors, self._monitor = spec, qemu, errors, monitor
+        self.notes: list[str] = []
+        self._spec, self._emulator = spec, emulator
 
     def read(self, seconds: float) -> bytes | None:
-        assert self._qemu.stdout
-        ready, _, _ = select.select([self._qemu.stdout], [], [], seconds)
-        output = os.read(self._qemu.stdout.fileno(), 1 << 16) or None if ready else b""
+        console = self._emulator.process.stdout
+        assert console
+        ready, _, _ = select.select([console], [], [], seconds)
+        output = os.read(console.fileno(), 1 << 16) or None if ready else b""
         process.pause()
         return output
 
     def stacks(self) -> list[list[int]]:
-        return self._monitor.stacks(self._spec.guest.cpus, self._spec.kernel.arch.unwinding)
+        spec = self._spec
+        return self._emulator.monitor.stacks(spec.guest.cpus, spec.kernel.arch.unwinding)
 
     def own_failure(self) -> str | None:
-        status = self._qemu.wait()
-        self._errors.seek(0)
-        lines = self._errors.read().decode(errors="replace").splitlines()
-        errors = " ".join(line for line in lines if "warning:" not in line)[-500:]
+        status, lines = self._emulator.process.wait(), self._emulator.errors().splitlines()
+        lines = [x for x in lines if "warning:" not in x and not x.startswith("faultfarm:")]
+        errors = " ".join(lines)[-500:]
         if status < 0:
             return f"QEMU was killed by signal {-status} {errors}".strip()
         # Told to stop by a signal, QEMU exits with 0.
@@ -56,21 +62,30 @@ class QemuGuest(Guest):
 
 @contextmanager
 def start_qemu(spec: BootSpec, *, kvm: bool) -> Iterator[QemuGuest]:
+    with _room_for(spec), running(spec, command_for(spec, kvm=kvm)) as emulator:
+        yield QemuGuest(spec, emulator, kvm=kvm)
+
+
+@contextmanager
+def running(
+    spec: BootSpec,
+    command: list[str],
+    env: Mapping[str, str] | None = None,
+    monitor_seconds: float = 10,
+) -> Iterator[Emulator]:
     if spec.guest.memory_mib > host.memory_mib():
         raise FarmError(f"this host has less memory than the guest's {spec.guest.memory_mib} MiB")
     with ExitStack() as stack:
-        stack.enter_context(_room_for(spec))
-        errors = stack.enter_context(tempfile.TemporaryFile())
+        errors = stack.enter_context(tempfile.TemporaryFile("a+b"))
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        command = command_for(spec, kvm=kvm)
-        command += ["-chardev", f"socket,id=monitor,fd={theirs.fileno()}"]
+        command = [*command, "-chardev", f"socket,id=monitor,fd={theirs.fileno()}"]
         command += ["-mon", "chardev=monitor,mode=control"]
         qemu = stack.enter_context(
-            process.spawn(command, stderr=errors, pass_fds=[theirs.fileno()])
+            process.spawn(command, env=env, stderr=errors, pass_fds=[theirs.fileno()])
         )
         theirs.close()
-        monitor = stack.enter_context(closing(Monitor(ours)))
-        yield QemuGuest(spec, qemu, errors, monitor, kvm=kvm)
+        monitor = stack.enter_context(closing(Monitor(ours, monitor_seconds)))
+        yield Emulator(qemu, monitor, errors)
         # Even after a crash or a hang: QEMU runs its exit handlers on SIGTERM, but not on SIGKILL.
         if spec.qemu_arguments:
             qemu.terminate()

@@ -1,5 +1,6 @@
-"""Read a guest's stacks through QEMU's monitor. That works however hung the guest is."""
+"""Read a guest's stacks and clock through QEMU's monitor. That works however hung the guest is."""
 
+import calendar
 import json
 import re
 import socket
@@ -14,8 +15,8 @@ _KERNEL_SPACE = 1 << 63
 
 
 class Monitor:
-    def __init__(self, connection: socket.socket) -> None:
-        connection.settimeout(10)
+    def __init__(self, connection: socket.socket, seconds: float = 10) -> None:
+        connection.settimeout(seconds)
         self._connection = connection
         self._replies = connection.makefile("rb")
 
@@ -30,6 +31,19 @@ class Monitor:
             stacks.extend(self._stack(cpu, unwinding) for cpu in range(cpus))
             self._call("cont")
         return stacks
+
+    def rtc_seconds(self, register: int | None) -> int | None:
+        """What the guest's real-time clock shows. Asking does not disturb the guest."""
+        with suppress(ConnectionError):
+            self._call("qmp_capabilities")
+            if register is not None:
+                answer = self._human(f"xp /wx {register:#x}", 0)
+                return int(word[1], 16) if (word := re.search(r": 0x(\w+)", answer)) else None
+            date = self._call("qom-get", {"path": "/machine", "property": "rtc-time"})
+            if isinstance(date, dict):
+                day = (date["tm_year"] + 1900, date["tm_mon"] + 1, date["tm_mday"])
+                return calendar.timegm((*day, date["tm_hour"], date["tm_min"], date["tm_sec"]))
+        return None
 
     def _stack(self, cpu: int, unwinding: Unwinding) -> list[int]:
         dump = self._human("info registers", cpu)

@@ -10,12 +10,15 @@ from faultfarm.model.progress import Progress
 from faultfarm.targets.base import EmptyBoot, Machine, Target
 from faultfarm.targets.guest import BootSpec, Guest
 from faultfarm.targets.qemu import kvm
+from faultfarm.targets.qemu.deterministic import start_deterministic
 from faultfarm.targets.qemu.guest import start_qemu
 
 MAX_GUEST_CPUS = 64
 
 
 class QemuMachine(Machine):
+    can_be_deterministic = True
+
     def __init__(self, arch: Variant, accel: Accel) -> None:
         super().__init__(arch)
         self._accel = accel  # "auto" until it is prepared
@@ -30,10 +33,15 @@ class QemuMachine(Machine):
             raise FarmError(f"KVM cannot boot {self.arch.name} guests on this host")
         self._accel = "kvm" if use_kvm else "tcg"
 
+    def why_no_plugins(self) -> str | None:
+        return "the guest ran under KVM; add --accel tcg" if self._accel == "kvm" else None
+
     def boot_arguments(self) -> str:
         return f"{self.arch.console} {self.arch.emulated_arguments * (self._accel == 'tcg')}"
 
     def boot(self, spec: BootSpec) -> AbstractContextManager[Guest]:
+        if spec.guest.deterministic and self._accel != "kvm":
+            return start_deterministic(spec)
         return start_qemu(spec, kvm=self._accel == "kvm")
 
 
@@ -42,7 +50,9 @@ class QemuTarget(Target):
     runs_instruments = True
 
     def machine(self, arch: Variant) -> Machine:
-        return QemuMachine(arch, self.request.accel)
+        request = self.request
+        needs_tcg = request.deterministic or request.require_coverage or request.coverage == "all"
+        return QemuMachine(arch, "tcg" if needs_tcg and request.accel == "auto" else request.accel)
 
     @classmethod
     def complete_options(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -52,5 +62,7 @@ class QemuTarget(Target):
         if self.request.target != self.name:
             raise InputError(f"unknown target {self.request.target!r}; did you mean qemu?")
         super().check()
+        if self.request.deterministic and self.request.accel == "kvm":
+            raise InputError("--deterministic needs emulation, and does not work with --accel kvm")
         if (self.request.cpus or 0) > MAX_GUEST_CPUS:
             raise InputError(f"--cpus: a QEMU guest can have at most {MAX_GUEST_CPUS} CPUs")

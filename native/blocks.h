@@ -1,0 +1,14 @@
+/* The file that the plugin writes and the line reader reads: an array of these. */
+#ifndef BLOCKS_H
+#define BLOCKS_H
+
+#include <stdint.h>
+
+/* Kernel instructions that ran in a row. A size of 0 ends a file that is whole. */
+struct block {
+	uint64_t address;
+	uint32_t size;
+	uint32_t part; /* 0 for the boot, then 1 for the first case, and so on */
+};
+
+#endif

@@ -1,0 +1,91 @@
+/*
+ * A TCG plugin: which blocks of kernel code ran in each case.
+ *
+ *	-plugin file=plugin,out=FILE
+ *
+ * Distributions do not ship qemu-plugin.h, so the calls are declared here. They
+ * are the same in every version of the interface from 1 (QEMU 7.2) to 4 (QEMU 10).
+ */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include "blocks.h"
+
+#define CASE_MARK 0x7a170000 /* the runner calls it as each case begins: see runner/mark.c */
+#define KERNEL_SPACE (1ull << 63)
+#define USES_NO_REGISTERS 0
+
+struct tb;
+struct insn;
+
+size_t qemu_plugin_tb_n_insns(const struct tb *);
+uint64_t qemu_plugin_tb_vaddr(const struct tb *);
+struct insn *qemu_plugin_tb_get_insn(const struct tb *, size_t);
+uint64_t qemu_plugin_insn_vaddr(const struct insn *);
+size_t qemu_plugin_insn_size(const struct insn *);
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t, void (*)(uint64_t, struct tb *));
+void qemu_plugin_register_vcpu_tb_exec_cb(struct tb *, void (*)(unsigned int, void *), int, void *);
+void qemu_plugin_register_atexit_cb(uint64_t, void (*)(uint64_t, void *), void *);
+
+int qemu_plugin_version = INTERFACE_VERSION;
+
+static FILE *out;
+static atomic_uint part;
+
+/* Two CPUs may both write a block down, which does no harm. */
+static void on_block(unsigned int cpu, void *data)
+{
+	struct block *block = data;
+	uint32_t now = atomic_load_explicit(&part, memory_order_relaxed);
+
+	(void)cpu;
+	if (block->part != now) {
+		block->part = now;
+		fwrite(&(struct block){ block->address, block->size, now }, sizeof(*block), 1, out);
+	}
+}
+
+static void on_mark(unsigned int cpu, void *data)
+{
+	(void)cpu, (void)data;
+	part++;
+}
+
+static void on_translation(uint64_t id, struct tb *tb)
+{
+	struct insn *last = qemu_plugin_tb_get_insn(tb, qemu_plugin_tb_n_insns(tb) - 1);
+	uint64_t start = qemu_plugin_tb_vaddr(tb);
+	uint64_t end = qemu_plugin_insn_vaddr(last) + qemu_plugin_insn_size(last);
+	struct block *block;
+
+	(void)id;
+	if (start == CASE_MARK)
+		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_mark, USES_NO_REGISTERS, NULL);
+	if (start < KERNEL_SPACE)
+		return;
+	if (!(block = malloc(sizeof(*block))))
+		abort();
+	*block = (struct block){ start, end - start, UINT32_MAX };
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, USES_NO_REGISTERS, block);
+}
+
+static void on_exit_of_qemu(uint64_t id, void *data)
+{
+	(void)id, (void)data;
+	if (!fflush(out) && !ferror(out))
+		fwrite(&(struct block){ 0 }, sizeof(struct block), 1, out);
+	fflush(out);
+}
+
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
+{
+	(void)info;
+	if (argc != 1 || strncmp(argv[0], "out=", 4) || !(out = fopen(argv[0] + 4, "we"))) {
+		fputs("the coverage plugin needs out=FILE, and a file that it can write\n", stderr);
+		return -1;
+	}
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+	qemu_plugin_register_atexit_cb(id, on_exit_of_qemu, NULL);
+	return 0;
+}

@@ -1,0 +1,48 @@
+"""The lines that run on one architecture, over all its boots."""
+
+from faultfarm.errors import FarmError
+from faultfarm.instruments.base import INSTRUMENTS, Instrument, SourceLines, merged
+from faultfarm.instruments.group import InstrumentGroup
+from faultfarm.kernel.build.kernel import Kernel
+from faultfarm.kernel.source.hunks import MAX_FILES
+from faultfarm.kernel.source.prepare import Source
+from faultfarm.model.options import CoverageScope
+from faultfarm.targets.base import Machine
+
+
+class LineRecorder:
+    """Its failure costs a run only its coverage."""
+
+    def __init__(
+        self, scope: CoverageScope, source: Source, kernel: Kernel, machine: Machine
+    ) -> None:
+        self.lines: SourceLines = {}
+        self.instruments: list[type[Instrument]] = []
+        self._files = None if scope == "all" else kernel.inputs.intersection(source.changed)
+        self._problem = machine.why_no_plugins()
+        if source.changed and source.diff is None and scope != "all":
+            self._problem = (
+                f"the change has more than {MAX_FILES} files; try --coverage all"
+                if len(source.changed) > MAX_FILES
+                else "the earlier run did not keep its change"
+            )
+        self._awaits_boot = not self._problem and self._files != frozenset()
+        if self._awaits_boot:
+            try:
+                INSTRUMENTS.find("coverage").prepare(kernel)
+                self.instruments = [INSTRUMENTS.find("coverage")]
+            except FarmError as error:
+                self._problem = str(error)
+
+    @property
+    def why_not_measured(self) -> str | None:
+        return self._problem or ("no guest ran to its end" if self._awaits_boot else None)
+
+    def add_boot(self, instruments: InstrumentGroup) -> None:
+        if not self.instruments:
+            return
+        try:
+            self.lines = merged([self.lines, instruments.lines(self._files)])
+            self._awaits_boot = False
+        except (FarmError, OSError) as error:
+            self._problem = str(error)

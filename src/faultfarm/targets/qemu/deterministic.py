@@ -1,0 +1,125 @@
+"""A guest that does the same, instruction for instruction, whatever else the host is doing."""
+
+import io
+import random
+import re
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from faultfarm.errors import FarmError
+from faultfarm.system import host, native, process
+from faultfarm.system.cache import digest, scratch
+from faultfarm.targets.guest import BootSpec
+from faultfarm.targets.qemu.command import command_for, qemu_version
+from faultfarm.targets.qemu.guest import Emulator, QemuGuest, running
+
+SHIFT = 3  # an instruction on any of the CPUs takes 2^3 ns of the guest's time
+TURN_MICROSECONDS = (200, 800)  # the seed picks the longest turn of a CPU from this range
+POLL_SECONDS = 0.02
+RTC_SECONDS = 1  # between two looks at a silent guest's clock
+STUCK_SECONDS = 600  # after which a QEMU whose guest's clock stands still is given up
+
+_IN_LOCKSTEP = "faultfarm: in lockstep"  # from native/lockstep.c
+_STAMP = re.compile(rb"\[ *(\d{1,9}\.\d{6})\]")
+
+
+def deterministic_options(seed: int) -> list[str]:
+    shortest, longest = TURN_MICROSECONDS
+    turn = round(shortest * (longest / shortest) ** random.Random(seed).random())
+    return [
+        *("-icount", f"shift={SHIFT},sleep=off"),
+        *("-rtc", "base=2025-01-01T00:00:00,clock=vm"),
+        *("-seed", str(seed)),
+        *("-name", "debug-threads=on"),
+        # QEMU moves to the next CPU whenever a timer expires. A packet filter on an empty hub is
+        # a periodic timer that the guest cannot see.
+        *("-netdev", "hubport,id=empty,hubid=0"),
+        *("-object", f"filter-buffer,id=turns,netdev=empty,interval={turn}"),
+    ]
+
+
+class DeterministicGuest(QemuGuest):
+    """Its clock is the guest's own, so where a watcher stops reading depends on no host."""
+
+    def __init__(self, spec: BootSpec, emulator: Emulator, console: io.BufferedReader) -> None:
+        super().__init__(spec, emulator, kvm=False)
+        files = (spec.kernel.image, spec.initramfs)
+        how = (spec.command_line, spec.guest, deterministic_options(spec.seed))
+        self.fingerprint = digest(qemu_version(spec.kernel.arch), *files, *how)
+        self._console = console
+        self._lines: deque[bytes] = deque()
+        self._partial = b""
+        self._time = 0.0
+        self._silent_since: tuple[int, float] | None = None  # by the guest's RTC, and by `clock`
+        self._looked = self._moved = time.monotonic()
+
+    def clock(self) -> float:
+        return self._time
+
+    def read(self, seconds: float) -> bytes | None:
+        """A line at a time, each after a silence that lasts until its timestamp."""
+        process.pause()
+        if not self._lines and not self._fill():
+            rest, self._partial = self._partial, b""
+            return rest or None
+        if not self._lines:
+            process.pause(POLL_SECONDS)
+            return b""
+        if stamp := _STAMP.match(self._lines[0]):
+            self._silent_since, self._looked = None, time.monotonic()
+            if float(stamp[1]) > self._time:
+                self._advance(float(stamp[1]))
+                return b""
+        return self._lines.popleft()
+
+    def _fill(self) -> bool:
+        """False once QEMU has exited and every whole line has been read."""
+        is_running = self._emulator.process.poll() is None
+        # First the clock, so that all that was printed before that time is in the file.
+        rtc = self._read_rtc() if is_running else None
+        before = self._console.tell()
+        *lines, self._partial = (self._partial + self._console.read(1 << 16)).split(b"\n")
+        self._lines += [line + b"\n" for line in lines]
+        has_grown = self._console.tell() > before
+        if self._partial and not lines and rtc is not None:  # a prompt, or a flood
+            self._lines.append(self._partial)
+            self._partial = b""
+        if rtc is not None and not any(map(_STAMP.match, lines)):
+            first_rtc, first_time = self._silent_since = self._silent_since or (rtc, self._time)
+            self._advance(first_time + rtc - first_rtc - 1)  # the RTC counts whole seconds
+        return is_running or has_grown
+
+    def _advance(self, to: float) -> None:
+        if to > self._time:
+            self._time, self._moved = to, time.monotonic()
+
+    def _read_rtc(self) -> int | None:
+        if time.monotonic() - self._looked < RTC_SECONDS:
+            return None
+        rtc = self._emulator.monitor.rtc_seconds(self._spec.kernel.arch.rtc_register)
+        self._looked = time.monotonic()
+        if self._looked - self._moved > STUCK_SECONDS and self._silent_since:
+            raise FarmError(f"QEMU has not moved the guest's clock for {STUCK_SECONDS} s")
+        return rtc
+
+
+@contextmanager
+def start_deterministic(spec: BootSpec) -> Iterator[DeterministicGuest]:
+    lockstep = native.compiled("lockstep", *native.LIBRARY, "-ldl")
+    with host.one_core(spec.guest.memory_mib), scratch() as folder:
+        # Not a pipe: when a pipe is full, the guest sees how fast the host reads.
+        (console := folder / "console").touch()
+        command = command_for(spec, kvm=False, serial=f"file:{console}", threads="single")
+        command += deterministic_options(spec.seed)
+        with (
+            console.open("rb") as reader,
+            running(spec, command, {"LD_PRELOAD": str(lockstep)}, STUCK_SECONDS) as emulator,
+        ):
+            guest = DeterministicGuest(spec, emulator, reader)
+            yield guest
+            if guest.clock() and _IN_LOCKSTEP not in emulator.errors():
+                guest.notes.append(
+                    "this QEMU cannot be kept in lockstep, so its guests may not repeat exactly"
+                )
