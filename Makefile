@@ -5,7 +5,8 @@ PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 
 .PHONY: run setup setup-dev lab lab-down check lint test test-fast test-real test-long detection \
-	soak simulation false-alarms bisections interruptions bench bench-pages
+	soak simulation false-alarms bisections interruptions bench bench-pages bench-coverage \
+	gcov-check reach race-rates repeatability
 
 # Real guests must not share the cores with other targets.
 .NOTPARALLEL:
@@ -49,6 +50,19 @@ test-fast: setup-dev
 detection: setup
 	$(BIN)/python scripts/detection.py '$(or $(PATCHES),$(error give PATCHES=DIR))' $(ARGS)
 
+race-rates: setup
+	$(BIN)/python scripts/race_rates.py $(ARGS)
+
+repeatability: setup
+	$(BIN)/python scripts/repeatability.py $(or $(ARGS),--suite races --seed 1)
+
+gcov-check: setup
+	$(BIN)/python scripts/gcov_check.py $(ARGS)
+
+# Run this after a change to the suites.
+reach: setup
+	$(BIN)/python scripts/reach.py $(ARGS)
+
 # Each run draws a new seed. All of them must pass, with the same outcomes.
 RUNS ?= 10
 soak: setup
@@ -74,6 +88,9 @@ bisections: setup
 BENCH ?= /tmp/faultfarm-bench
 bench: setup .venv/installed-bench
 	$(BIN)/python scripts/bench.py '$(BENCH)' $(ARGS)
+
+bench-coverage: setup
+	$(BIN)/python scripts/coverage_benchmark.py $(ARGS)
 
 bench-pages: setup
 	$(BIN)/python scripts/pages_benchmark.py $(ARGS)

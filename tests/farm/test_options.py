@@ -35,6 +35,11 @@ EVERYTHING = {
     "suites": "smoke",
     "keyword": "not swap",
     "seed": 0,
+    "deterministic": True,
+    "no_deterministic": True,
+    "coverage": "all",
+    "require_coverage": "87.5%",
+    "extra_time": 50,
     "fail_fast": True,
 }
 

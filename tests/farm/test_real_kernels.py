@@ -113,8 +113,9 @@ def test_lost_features_fail_and_the_guest_is_watched_until_it_is_off(farm):
     assert "nobody has seen this message before" in notes
 
 
-def test_a_kernel_that_never_boots(farm):
-    answer = farm.run(*SMOKE, "--append", "mem=8M")
+@pytest.mark.parametrize("how", [(), pytest.param(("--deterministic",), marks=pytest.mark.long)])
+def test_a_kernel_that_never_boots(farm, how):
+    answer = farm.run(*SMOKE, "--append", "mem=8M", *how)
     assert answer.status == 1
     assert answer.results["boot"]["reason"].startswith("never booted")
 

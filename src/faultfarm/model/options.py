@@ -380,13 +380,13 @@ class RunOptions:
         OptionSpec(
             "--extra-time",
             "Spend up to this much more time on the few cases that reach your change, "
-            "with new seeds.  [default: 8]",
+            "with new seeds.  [default: 7]",
             "PERCENT",
             "coverage",
             limits=(0, 1000),
             history=None,
         ),
-    ] = 8
+    ] = 7
     fail_fast: Annotated[
         bool, OptionSpec("--fail-fast", "Stop at the first failure.", group="run", history=None)
     ] = False
