@@ -34,8 +34,8 @@ def reach(results: Path) -> None:
             raise FarmError(f"{suite} did not pass, in run {run.id}")
         entered = _entered(lcov_text(run, results / "runs" / run.id))
         click.echo(f"{suite} enters {len(entered)} functions", err=True)
-        for function in entered:
-            suites_of[function].append(suite)
+        for place in entered:
+            suites_of[place].append(suite)
         version = run.source.version
     rows: dict[str, list[str]] = defaultdict(list)
     for (name, function), suites in sorted(suites_of.items()):

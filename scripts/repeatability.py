@@ -58,8 +58,8 @@ def repeatability(boots: int, no_build: bool, results: Path, arguments: tuple[st
             logs = [results / "runs" / run.id / boot.log for boot in run.boots if boot.arch == arch]
             seen[arch][verdict, digest(*(b"".join(chunks(log)) for log in logs))] += 1
     for arch, consoles in seen.items():
-        for (verdict, console), count in consoles.items():
-            click.echo(f"{arch:8} {count} of {boots}: {verdict}, console {console}")
+        for (ending, console), count in consoles.items():
+            click.echo(f"{arch:8} {count} of {boots}: {ending}, console {console}")
     seconds = sorted(run.seconds for run in runs)
     click.echo(f"The first run was {first.id}. Each took {seconds[0]:.0f} to {seconds[-1]:.0f} s.")
     return int(any(len(consoles) > 1 for consoles in seen.values()))

@@ -19,11 +19,14 @@ from faultfarm.engine.context import Selection
 from faultfarm.errors import FaultfarmError, InputError
 from faultfarm.kernel.variants import find_arch
 from faultfarm.model.describe import crash_text, crashes_in
+from faultfarm.model.describe_coverage import with_caveat
 from faultfarm.model.options import OPTIONS
 from faultfarm.model.progress import Progress
 from faultfarm.model.run import BOOT, BUILD, EXIT_STATUS, Outcome, Result, Run
+from faultfarm.report.text import coverage_lines
 from faultfarm.suites.load import read_suite
 from faultfarm.suites.select import matcher
+from faultfarm.system.text import strip_control_chars
 from faultfarm.targets.base import target_for
 
 _RUN = pytest.StashKey[Run]()
@@ -58,7 +61,10 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     if run := config.stash.get(_RUN, None):
         page = _archive(config).runs.folder(run.id) / "index.html"
-        terminalreporter.write_line(f"faultfarm run {run.id}: {page.as_uri()}")
+        for line in (*(f"note: {note}" for note in run.notes), *coverage_lines(run.coverage)):
+            terminalreporter.write_line(strip_control_chars(line))
+        name = with_caveat(f"faultfarm run {run.id}", run.coverage)
+        terminalreporter.write_line(f"{name}: {page.as_uri()}")
 
 
 class SuiteCollector(pytest.File):

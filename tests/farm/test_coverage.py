@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 from helpers import FAKES, behave, git
 
+from faultfarm.model.coverage import ChangeCoverage, Coverage
+from faultfarm.model.describe_coverage import headline
+
 MEMORY = """\
 #include "mm.h"
 
@@ -123,7 +126,7 @@ def test_inlined_header_code_counts_where_it_is_written_and_called(fake_farm, tr
     assert ran["cases"] == {"tiny/first": ["include/mm.h:4-5", "mm/memory.c:9"]}
 
 
-def test_a_patch_on_a_branch_counts_with_the_branch(fake_farm, tree, edit, tmp_path):
+def test_a_patch_counts_without_the_branch_under_it(fake_farm, tree, edit, tmp_path):
     git(tree, "checkout", "-qb", "work")
     edit("count += 5;", "count += 50;")
     git(tree, "commit", "-qam", "Change collapse")
@@ -131,7 +134,9 @@ def test_a_patch_on_a_branch_counts_with_the_branch(fake_farm, tree, edit, tmp_p
     (tmp_path / "my.patch").write_text(git(tree, "diff"))
     git(tree, "checkout", ".")
     changed = fake_farm.run("--patch", tmp_path / "my.patch").json["coverage"]["changed"]
-    assert (changed["lines"], changed["not_run"]) == (3, ["mm/memory.c:24"])
+    assert (changed["lines"], changed["not_run"]) == (2, [])
+    changed = fake_farm.run().json["coverage"]["changed"]
+    assert (changed["lines"], changed["not_run"]) == (1, ["mm/memory.c:23"])
 
 
 def test_a_moved_file_counts_by_its_edits(fake_farm, tree, edit):
@@ -205,6 +210,26 @@ def test_the_cases_that_reach_it_run_with_more_seeds(fake_farm, tree, half_cover
     for only in ((), ("-k", "victim")):
         assert fake_farm("rerun", answer.json["run"], *only).status == 1
         assert fake_farm("rerun", "latest").status == 1
+
+
+def test_a_bug_that_another_seed_finds_is_not_new_if_the_base_has_it(
+    fake_farm, tree, edit, tmp_path
+):
+    behave(tree, "fails_with_seed_2")
+    git(tree, "commit", "-qam", "An old bug")
+    git(tree, "checkout", "-qb", "work")
+    edit("count += 3;", "count += 30;")
+    git(tree, "commit", "-qam", "Change swap_in")
+    options = (*fake_farm.defaults, *suite(tmp_path, "slow", "long"), "--seed", "1")
+    [finding] = fake_farm("check", "--json", *options).json["findings"]
+    assert (finding["id"], finding["is_new"]) == ("tiny/victim", False)
+
+
+def test_an_architecture_that_was_not_measured_fails_the_requirement():
+    changed, causes = ChangeCoverage(lines=0, ran=0), {"x86_64": "the guest ran under KVM"}
+    coverage = Coverage(changed=changed, not_measured=causes, required=1)
+    assert headline(coverage) == "Coverage was not measured: the guest ran under KVM"
+    assert coverage.shortfall.startswith("coverage was not measured")
 
 
 @pytest.mark.parametrize(

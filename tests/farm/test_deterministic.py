@@ -116,10 +116,15 @@ def watch(monkeypatch, tmp_path, script):
 
 
 def test_a_hang_is_measured_on_the_guests_clock_alone(monkeypatch, tmp_path):
-    slow_host = [(1, "")] * 5000
+    slow_host = [(1, "")] * 500
     script = [(1, records(HELLO, "begin a")), *slow_host, *((second, "") for second in range(99))]
     seconds, transcript, _ = watch(monkeypatch, tmp_path, script)
     assert (seconds, transcript.cases[0].reports[0].kind) == (1 + Timeouts().silence + 1, "hang")
+
+
+def test_a_boot_that_prints_for_ever_with_a_frozen_clock_ends(monkeypatch, tmp_path):
+    script = ((second, "[    0.000000] again\r\n") for second in range(999))
+    assert watch(monkeypatch, tmp_path, script)[1].boot_reports[0].kind == "hang"
 
 
 def test_the_log_ends_at_the_same_line_however_far_the_guest_is_ahead(monkeypatch, tmp_path):
@@ -133,6 +138,6 @@ def test_the_log_ends_at_the_same_line_however_far_the_guest_is_ahead(monkeypatc
 
 
 def test_a_clock_that_stands_still_is_not_the_kernels_fault(monkeypatch, tmp_path):
-    monkeypatch.setattr(deterministic, "STUCK_SECONDS", 0)
+    monkeypatch.setattr(deterministic, "STUCK_LOOKS", 2)
     with pytest.raises(FarmError, match="has not moved"):
         watch(monkeypatch, tmp_path, [(1, "")] * 3)

@@ -55,6 +55,8 @@ cases:
     <<: &racing
       about: Threads fault on the pages while they change
       needs: {cpus: 2}
+      # It finds a race in more of its tries, on a busy host too: see docs/deterministic.md.
+      guest: {deterministic: true}
       try_set: &busy
         /proc/sys/kernel/numa_balancing: 1
         /sys/kernel/debug/sched/numa_balancing/scan_delay_ms: 10

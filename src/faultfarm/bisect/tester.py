@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from faultfarm.archive.bisect_journal import BisectJournal
 from faultfarm.archive.folders import Archive
@@ -10,17 +11,21 @@ from faultfarm.bisect.history import History
 from faultfarm.bisect.signature import signatures
 from faultfarm.engine import run as runs
 from faultfarm.engine.boot_setup import BootSetup
+from faultfarm.engine.context import Selection
 from faultfarm.errors import FarmError, InputError
 from faultfarm.kernel.source.origin import fetch
 from faultfarm.kernel.source.patches import Patch
 from faultfarm.kernel.source.prepare import Source, patched
+from faultfarm.kernel.variants import find_arch
 from faultfarm.model.bisection import Question
 from faultfarm.model.probe import CrashSummary, Probe
 from faultfarm.model.progress import Progress, Routine, TroublesOnly
 from faultfarm.model.request import Request
 from faultfarm.model.run import BOOT, BUILD, Outcome, Result
+from faultfarm.suites.load import load_suites
 from faultfarm.suites.select import Matcher
 from faultfarm.system.cache import digest
+from faultfarm.targets.base import target_for
 
 LAB_ATTEMPTS = 3
 
@@ -63,6 +68,14 @@ class RunTester:
     @property
     def _arch(self) -> str:
         return self.request.arches[0]
+
+    @cached_property
+    def _is_deterministic(self) -> bool:
+        machine = target_for(self.request).machine(find_arch(self._arch))
+        plan = Selection(load_suites(self.request.suites), self.is_wanted).plan(
+            self.request, machine
+        )
+        return any(planned.guest.deterministic for planned in plan)
 
     def _build(self, commit: str) -> Probe:
         try:
@@ -132,7 +145,7 @@ class RunTester:
             self._sources[commit] = patched(fetch(str(self.history.path), commit), self.patches)
         # With one seed for all boots, a failure that depends on it might never show.
         # A deterministic guest would then not even interleave its CPUs in another way.
-        keeps_seed = self.keeps_seed and not self.request.deterministic
+        keeps_seed = self.keeps_seed and not self._is_deterministic
         seed = self.request.seed + (0 if keeps_seed else self.journal.length)
         request = self.request.with_kernel(rev=commit).model_copy(update={"seed": seed})
         progress = _Activities(self.progress, commit[:12])

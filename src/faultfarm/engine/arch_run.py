@@ -1,19 +1,15 @@
 """One architecture's part of a run: build, boot, and account for every case."""
 
-import itertools
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
+from faultfarm.engine.arch_boots import ArchBoots
 from faultfarm.engine.boot_setup import BootSetup
-from faultfarm.engine.context import EarlierBoot, RunContext
-from faultfarm.engine.coverage.focus import change_first, extra_boots
-from faultfarm.engine.coverage.recorder import LineRecorder
+from faultfarm.engine.context import RunContext
 from faultfarm.engine.findings import Event, Findings
-from faultfarm.engine.plan_runner import PlanRunner
 from faultfarm.errors import CompileError, FarmError
 from faultfarm.guest.image import Userland
 from faultfarm.guest.rootfs import from_debian, rootfs_for
@@ -39,34 +35,22 @@ class ArchRun:
         self.plan = context.selection.plan(context.request, machine)
         self.findings = Findings()  # only `_record` adds to them
         self.setup: BootSetup | None = None
+        self.boots: ArchBoots | None = None  # once there is a setup
         self.compiled: frozenset[str] | None = None  # of the changed files; None until it is known
-        self.recorder: LineRecorder | None = None  # if there is coverage to measure
-        self.repeated = Counter[str]()  # how often each case ran again with a new seed
         self._every_case: dict[str, Planned] = {}  # of the suites, in the plan or not
         self._why_missing = "the run stopped before this case"
-        self._boot_numbers = itertools.count(1)
 
     def run(self) -> None:
         self.prepare()
-        if not self.setup:
-            return
-        context, request = self.context, self.context.request
-        with self._keeping_errors():
-            if request.coverage == "all" or (request.coverage != "off" and context.source.changed):
-                what = (context.source, self.setup.kernel, self.machine)
-                self.recorder = LineRecorder(request.coverage, *what)
-            for boot in context.selection.repeat.boots_on(self.arch.name):
-                self._repeat(boot)
-            if not self._must_stop():
-                left = [planned for planned in self.plan if planned.id not in self.findings.results]
-                self._runner(self._record_if_new, context.progress).run(self._ordered(left))
-            if self.recorder and not context.selection.repeat.run:
-                self._run_longer(self.recorder)
+        if self.boots:
+            with self._keeping_errors():
+                self.boots.run(self.plan, self._every_case)
 
     def prepare(self) -> None:
         """Build all that a boot needs. Unless that fails, there is then a `setup`."""
         with self._keeping_errors():
             self.setup = self._prepare()
+            self.boots = ArchBoots(self.context, self.setup, self.findings, self._record)
 
     def warm_up(self) -> None:
         """A boot whose numbers are thrown away, so that the host has the files in memory."""
@@ -88,9 +72,10 @@ class ArchRun:
             else:
                 self._record(event)
 
+        assert self.boots
         with self._keeping_errors():
             try:
-                self._runner(hold_results, Progress()).run(plan)
+                self.boots.runner(hold_results, Progress()).run(plan)
             finally:
                 for result in filter(self.findings.is_worse, results.values()):
                     self._record(Event(result=result))
@@ -113,50 +98,6 @@ class ArchRun:
             for name in steps + [planned.id for planned in self.plan]
         ]
 
-    def _must_stop(self) -> bool:
-        return self.context.request.fail_fast and self.findings.has_failure
-
-    def _ordered(self, plan: list[Planned]) -> list[Planned]:
-        repeat = self.context.selection.repeat
-        if repeat.run:
-            places = {name: n for n, name in enumerate(repeat.orders.get(self.arch.name, ()))}
-            return sorted(plan, key=lambda planned: places.get(planned.id, len(places)))
-        if self.recorder and self.recorder.instruments:
-            return change_first(plan, self.context.change, self.arch.name)
-        return plan
-
-    def _repeat(self, earlier: EarlierBoot) -> None:
-        cases, known = earlier.cases_for(self.context.selection.is_wanted), self._every_case
-        names = earlier.info.cases if earlier.info.deterministic else cases
-        plan = [known[name] for name in names if name in known and not known[name].preset_outcome]
-        if not any(planned.id in cases for planned in plan) or self._must_stop():
-            return
-        self._runner(self._record_if_new, self.context.progress, earlier.info.seed).run_start(
-            plan, cases
-        )
-        if earlier.info.fingerprint != list(self.findings.boots.values())[-1].fingerprint:
-            cause = "the kernel, QEMU, a suite or a guest program has changed"
-            self._record(Event(note=f"the {self.arch.name} guest is not the earlier one: {cause}"))
-
-    def _run_longer(self, recorder: LineRecorder) -> None:
-        request, lines = self.context.request, recorder.lines
-        counted = self.context.change.counted(lines, lines)
-        boots = extra_boots(self.plan, self.findings.results, lines, counted, request.extra_time)
-        for number, plan in enumerate(boots, start=1):
-            if not all(result.outcome.is_good for result in self.results()):
-                return
-            seed = (request.seed + number) % 2**63
-            self._runner(self._record_if_new, self.context.progress, seed).run(plan)
-            self.repeated.update(planned.id for planned in plan)
-
-    def _record_if_new(self, event: Event) -> None:
-        """A result from a later boot counts only if it is worse."""
-        result = event.result
-        earlier = self.findings.results.get(result.id) if result else None
-        is_same_boot = result and earlier and _log_of(result) == _log_of(earlier)
-        if not result or is_same_boot or self.findings.is_worse(result):
-            self._record(event)
-
     def _record(self, event: Event) -> None:
         if self.findings.add(event):
             self.context.journal.write(event)  # first, so that what the user has seen is safe
@@ -169,18 +110,6 @@ class ArchRun:
         )
         if self.findings.is_worse(result):
             self._record(Event(result=result))
-
-    def _runner(
-        self, emit: Callable[[Event], None], progress: Progress, seed: int | None = None
-    ) -> PlanRunner:
-        assert self.setup
-        request, recorder = self.context.request, self.recorder
-        setup = self.setup if seed is None else replace(self.setup, seed=seed)
-        instruments = [INSTRUMENTS.find(name) for name in request.instruments]
-        instruments = list(dict.fromkeys(instruments + (recorder.instruments if recorder else [])))
-        after_boot = recorder.add_boot if recorder else lambda _: None
-        how = (self._boot_numbers, instruments, request.fail_fast, after_boot, seed)
-        return PlanRunner(setup, self.context.staging, emit, progress, *how)
 
     @contextmanager
     def _keeping_errors(self) -> Iterator[None]:
@@ -269,7 +198,3 @@ class ArchRun:
     def _build_log(self, text: str) -> LogSpan:
         name = self.context.staging.write_log(f"{self.arch.name}/build.log.gz", text)
         return LogSpan(file=name, first=1, last=text.count("\n"))
-
-
-def _log_of(result: Result) -> str | None:
-    return result.log.file if result.log else None

@@ -44,23 +44,19 @@ def judge_change(run: Run, arch_runs: Sequence[ArchRun]) -> None:
 
 def _add_coverage(run: Run, arch_runs: Sequence[ArchRun]) -> None:
     context = arch_runs[0].context
-    if context.request.require_coverage and not context.source.changed:
-        run.notes.append("--require-coverage has no effect: no change to the kernel was found")
-    recorders = [(each, each.recorder) for each in arch_runs if each.recorder]
+    recorders = [(a, a.boots, a.boots.recorder) for a in arch_runs if a.boots and a.boots.recorder]
     if not recorders:
         return
     coverage = run.coverage = run.coverage or Coverage(changed=ChangeCoverage())
     coverage.required = context.request.require_coverage if context.source.changed else None
     measured = {}
-    for arch_run, recorder in recorders:
-        assert arch_run.setup
+    for arch_run, boots, recorder in recorders:
         if why := recorder.why_not_measured:
             coverage.not_measured[arch_run.arch.name] = why
             continue
-        compiled = arch_run.setup.kernel.inputs.intersection(context.source.changed)
         passed = [r.id for r in arch_run.results() if r.outcome is Outcome.PASS and "/" in r.id]
         measured[arch_run.arch.name] = ArchLines(
-            recorder.lines, compiled, passed, arch_run.repeated
+            recorder.lines, recorder.compiled, passed, boots.repeated
         )
     try:
         if measured:
@@ -78,6 +74,8 @@ def change_notes(run: Run) -> list[str]:
     ]
     if more := len(changed.not_built) - len(changed.needs):
         notes.append(f"{more} more changed files were not compiled; --json lists them")
+    if run.request and run.request.require_coverage and run.source and not run.source.changed:
+        notes.append("--require-coverage has no effect: no change to the kernel's code was found")
     arches: dict[str, list[str]] = {}
     for build in run.builds:
         for warning in build.warnings:

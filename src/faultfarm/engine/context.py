@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 from faultfarm.archive.folders import StagingDir
 from faultfarm.engine.coverage.changed_lines import ChangedLines
@@ -11,7 +12,7 @@ from faultfarm.kernel.build.selftests import Selftests
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
-from faultfarm.model.run import BootInfo
+from faultfarm.model.run import BOOT, BootInfo, Run
 from faultfarm.suites.load import Suite
 from faultfarm.suites.plan import Planned, plan_suite
 from faultfarm.suites.select import Matcher
@@ -23,7 +24,7 @@ class EarlierBoot:
     """A boot whose results come back only with its own plan and seed."""
 
     info: BootInfo
-    judged: Sequence[str]  # the cases that got their results in it
+    judged: Sequence[str]  # the cases that got their results in it; all if it failed to boot
 
     def cases_for(self, is_wanted: Matcher) -> list[str]:
         """In a deterministic guest, a case depends on all that ran before it."""
@@ -39,6 +40,26 @@ class Repeat:
     replays: Mapping[tuple[str, str], list[str]] = field(default_factory=dict)  # by arch and case
     boots: Sequence[EarlierBoot] = ()
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the cases, by arch
+
+    @classmethod
+    def of(cls, earlier: Run, *, replay: bool, keeps_seed: bool) -> Self:
+        """A deterministic guest is booted as it was, which is surer than any shortened replay."""
+        boots, orders = [], dict[str, list[str]]()
+        for boot in earlier.boots:
+            order = orders.setdefault(boot.arch, [])
+            order += [name for name in boot.cases if name not in order]
+            if keeps_seed and (boot.deterministic or boot.seed is not None):
+                results = [r for r in earlier.results if r.log and r.log.file == boot.log]
+                has_failed = any(r.id == BOOT and not r.outcome.is_good for r in results)
+                boots.append(
+                    EarlierBoot(boot, boot.cases if has_failed else [r.id for r in results])
+                )
+        exact = {
+            (b.info.arch, case) for b in boots if b.info.deterministic for case in b.info.cases
+        }
+        replays = {(r.arch, r.id): r.replay for r in earlier.results if r.replay and replay}
+        replays = {case: words for case, words in replays.items() if case not in exact}
+        return cls(earlier.id, replays, boots, orders)
 
     def boots_on(self, arch: str) -> list[EarlierBoot]:
         return [boot for boot in self.boots if boot.info.arch == arch]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from faultfarm.archive.folders import Archive
 from faultfarm.engine import run as runs
+from faultfarm.engine.context import Repeat
 from faultfarm.errors import NotArchivedError
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.model.progress import Progress
@@ -19,9 +20,16 @@ class Unarchived:
     runs: dict[str, Run] = field(default_factory=dict)
     causes: list[str] = field(default_factory=list)
 
-    def run(self, request: Request, archive: Archive, progress: Progress, source: Source) -> Run:
+    def run(
+        self,
+        request: Request,
+        archive: Archive,
+        progress: Progress,
+        source: Source,
+        repeat: Repeat | None = None,
+    ) -> Run:
         try:
-            return runs.run(request, archive, progress, source=source)
+            return runs.run(request, archive, progress, source=source, repeat=repeat)
         except NotArchivedError as error:
             self.runs[error.entry.id] = error.entry
             self.causes.append(str(error))

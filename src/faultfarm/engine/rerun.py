@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from faultfarm.archive.folders import Archive
-from faultfarm.engine.context import EarlierBoot, Repeat
+from faultfarm.engine.context import Repeat
 from faultfarm.engine.run import opened, run
 from faultfarm.errors import InputError
 from faultfarm.kernel.source.origin import Origin, fetch
@@ -34,26 +34,11 @@ def rerun(
     )
     if (folder / DIFF_FILE).exists():
         source = replace(source, diff=(folder / DIFF_FILE).read_bytes().decode(errors="replace"))
-    elif source.changed == changed_by_patches(source):
+    elif source.latest == changed_by_patches(source):
         source = replace(source, diff=diff_since(source.origin.tree, source))
     request = earlier.request.model_copy(update=changes)
-    repeat = _repeat_of(earlier, replay=replay, keeps_seed="seed" not in changes)
+    repeat = Repeat.of(earlier, replay=replay, keeps_seed="seed" not in changes)
     return run(request, archive, progress, source=source, repeat=repeat)
-
-
-def _repeat_of(earlier: Run, *, replay: bool, keeps_seed: bool) -> Repeat:
-    """A deterministic guest is booted as it was, which is surer than any shortened replay."""
-    boots, orders = [], dict[str, list[str]]()
-    for boot in earlier.boots:
-        order = orders.setdefault(boot.arch, [])
-        order += [name for name in boot.cases if name not in order]
-        if keeps_seed and (boot.deterministic or boot.seed is not None):
-            judged = [r.id for r in earlier.results if r.log and r.log.file == boot.log]
-            boots.append(EarlierBoot(boot, judged))
-    exact = {(b.info.arch, name) for b in boots if b.info.deterministic for name in b.info.cases}
-    replays = {(r.arch, r.id): r.replay for r in earlier.results if r.replay and replay}
-    replays = {case: words for case, words in replays.items() if case not in exact}
-    return Repeat(earlier.id, replays, boots, orders)
 
 
 def resume(inputs: RunInputs, archive: Archive, progress: Progress, *, waits: bool) -> Run:

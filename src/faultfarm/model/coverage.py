@@ -59,7 +59,7 @@ class Coverage(DataModel):
         changed, wanted = self.changed, f"--require-coverage asks for {self.required or 0:g}%"
         if not self.required:
             return None
-        if changed.lines is None or changed.ran is None:
+        if self.not_measured or changed.lines is None or changed.ran is None:
             return f"coverage was not measured, and {wanted}"
         if not changed.lines and (changed.no_code or changed.not_built):
             return f"no line of your change is known to have run, and {wanted}"

@@ -26,7 +26,7 @@ def headline(coverage: Coverage | None) -> str:
     changed = coverage.changed
     if changed.lines:
         return f"Your change: {changed.ran} of {counted(changed.lines, 'line', 'lines')} ran"
-    if changed.lines == 0:
+    if changed.lines == 0 and not coverage.not_measured:
         return "Your change: no line has code of its own in this kernel"
     if coverage.files:
         return _all_files(coverage)
@@ -52,7 +52,7 @@ def details(coverage: Coverage | None) -> Iterator[str]:
         if own.repeated:
             cases = [f"{case} ({counted(n, 'seed', 'seeds')})" for case, n in own.repeated.items()]
             yield f"{arch} ran again with new seeds: {_listed(cases)}"
-    if changed.lines is not None or coverage.files:
+    if changed.lines or coverage.files:
         yield from (f"{arch}: not measured: {why}" for arch, why in coverage.not_measured.items())
     if changed.lines is not None and coverage.files:
         yield _all_files(coverage)

@@ -10,6 +10,7 @@ from faultfarm.bisect import driver as bisections
 from faultfarm.bisect.judge import Limits
 from faultfarm.bisect.signature import Signature
 from faultfarm.engine.change import change_notes
+from faultfarm.engine.context import Repeat
 from faultfarm.engine.multi_run import Unarchived, worst_of
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import FaultfarmError
@@ -97,13 +98,15 @@ class BranchCheck:
     def _request(self, request: Request, rev: str | None, **changes: object) -> Request:
         return request.with_kernel(rev=rev).model_copy(update={"seed": self.push.seed, **changes})
 
-    def _run(self, request: Request, branch: str | None, progress: Progress) -> Run:
+    def _run(
+        self, request: Request, branch: str | None, progress: Progress, repeat: Repeat | None = None
+    ) -> Run:
         check_request(request)
         source = prepare_source(request.kernel, self.push.base.id if self.push.base else None)
         changed = source.changed if branch else []
         source = replace(source, origin=replace(source.origin, branch=branch), changed=changed)
         with passing_on_interrupts():
-            return self.unarchived.run(request, self.archive, progress, source)
+            return self.unarchived.run(request, self.archive, progress, source, repeat)
 
     def _test_branch(self) -> None:
         push = self.push
@@ -145,7 +148,11 @@ class BranchCheck:
             names = sorted({result.id for result in skipping})
             if len(names) <= MAX_WORDS // 2:
                 request = request.model_copy(update={"keyword": " or ".join(names)})
-        run = self._run(request, None, TroublesOnly(self.progress, "base"))
+        # In the branch's order and with its seeds, or an old bug might show on the branch alone.
+        like_branch = Repeat.of(self.branch_run(), replay=False, keeps_seed=True)
+        boots = [boot for boot in like_branch.boots if boot.info.seed is not None]
+        repeat = Repeat(boots=boots, orders=like_branch.orders)
+        run = self._run(request, None, TroublesOnly(self.progress, "base"), repeat)
         results = {(result.arch, result.id): result for result in run.results}
         branch = {(result.arch, result.id): result for result in self.branch_run().results}
         self.push.base_run = run.id
@@ -223,7 +230,8 @@ class BranchCheck:
         if finding.is_metric:
             case, _, metric = finding.id.rpartition(":")
             question = Question(case=case, metric=metric)
-        request = self._request(self._asking_for(finding), None, arches=(finding.arch,))
+        where = {"arches": (finding.arch,), "seed": self._seed_of(finding)}
+        request = self._request(self._asking_for(finding), None, **where)
         ends = ["--good", base, "--bad", self.push.commit.id]
         options = [*ends, "--metric" if finding.is_metric else "--case", finding.id]
         options += ["--skipped"] * finding.is_skip
@@ -235,6 +243,13 @@ class BranchCheck:
             bisection = bisections.bisect(task, self.archive, self.progress)
         finding.bisection = bisection.id
         finding.culprit = bisection.candidates[0] if bisection.culprit else None
+
+    def _seed_of(self, finding: Finding) -> int:
+        """Of the boot in which it failed."""
+        run = self.branch_run()
+        logs = [r.log.file for r in run.results_on(finding.arch) if r.id == finding.id and r.log]
+        seeds = (boot.seed for boot in run.boots if boot.log in logs and boot.seed is not None)
+        return next(seeds, self.push.seed)
 
     def _asking_for(self, finding: Finding) -> Request:
         """The request that ran it, cut down to its suite."""

@@ -13,6 +13,7 @@ from faultfarm.kernel.source.store import Store
 
 _NOT_CODE = re.compile(r"/\*.*?(?:\*/|$)|//.*|^\s*\*(?:\s.*|/\s*|)$|^\s*#\s*include\b.*")
 _JUMP = re.compile(r"(?:goto|break|continue|return)\b[^(]*;")
+_CONTROL = re.compile(r"}|(?:if|else|for|while|do|case|default|goto|break|continue|return)\b")
 _LABEL = re.compile(r"\s*\w+:\s*")
 
 Edit = Sequence[tuple[str, int, str]]  # added and deleted lines with no context between them
@@ -34,7 +35,7 @@ class ChangedLines:
     @cached_property
     def hunks(self) -> dict[str, list[Hunk]]:
         hunks = parse_diff(self._source.diff or "")
-        return {name: hunks[name] for name in self._source.changed if name in hunks}
+        return {name: hunks[name] for name in self._source.latest if name in hunks}
 
     @cached_property
     def texts(self) -> dict[str, list[str]]:
@@ -47,6 +48,11 @@ class ChangedLines:
             for edit in _edits(self.hunks[name]):
                 lines = _lines_for(edit, self.texts[name], has_code)
                 added = [number for sign, number, text in edit if sign == "+" and _code(text)]
+                counted.no_code += [
+                    (name, number, number)
+                    for number in (added if lines else ())
+                    if _is_untraced_jump(self.texts[name], number, has_code)
+                ]
                 counted.lines.setdefault(name, set()).update(lines or ())
                 if lines == []:
                     first, last = (added[0], added[-1]) if added else (edit[0][1],) * 2
@@ -83,16 +89,32 @@ def _lines_for(edit: Edit, text: Sequence[str], has_code: Collection[int]) -> li
     if own := [number for number in numbers if number in has_code]:
         return own
     # The compiler often leaves a jump no instruction. Other code without any was not compiled.
-    if not all(_JUMP.fullmatch(_code(line)) for line in added):
+    if len(added) == 1 and _JUMP.fullmatch(_code(added[0])):
+        return _leading_to(text, next(n for n in numbers if _code(text[n])), has_code)
+    if added:
         return []
     above, below = edit[0][1] - 1, numbers[-1] + 1 if numbers else edit[0][1]
     if not (body := _function_body(text, above)):
-        return None
+        return None if any(line.startswith("{") for line in deleted) else []
     sides = (range(above, body.start - 1, -1), range(below, body.stop))
-    depth = min(map(_indentation, added or deleted))
+    depth = min(map(_indentation, deleted))
     in_block = [itertools.takewhile(lambda n: _is_within(text[n], depth), side) for side in sides]
-    # The condition over a jump may have run though the jump did not.
-    return _nearest(in_block, has_code) or ([] if added else _nearest(sides, has_code))
+    return _nearest(in_block, has_code) or _nearest(sides, has_code)
+
+
+def _leading_to(text: Sequence[str], jump: int, has_code: Collection[int]) -> list[int]:
+    """The nearest statement above that always goes on to the jump. A condition does not."""
+
+    def is_plain(number: int) -> bool:
+        code, is_level = _code(text[number]), _indentation(text[number]) == _indentation(text[jump])
+        return not code or (is_level and code.endswith(";") and not _CONTROL.match(code))
+
+    return _nearest([itertools.takewhile(is_plain, range(jump - 1, 0, -1))], has_code)
+
+
+def _is_untraced_jump(text: Sequence[str], number: int, has_code: Collection[int]) -> bool:
+    is_jump = _JUMP.fullmatch(_code(text[number])) and number not in has_code
+    return bool(is_jump) and not _leading_to(text, number, has_code)
 
 
 def _function_body(text: Sequence[str], line: int) -> range | None:

@@ -1,32 +1,32 @@
 """The lines that run on one architecture, over all its boots."""
 
+from faultfarm.engine.boot_setup import BootSetup
 from faultfarm.errors import FarmError
 from faultfarm.instruments.base import INSTRUMENTS, Instrument, SourceLines, merged
 from faultfarm.instruments.group import InstrumentGroup
-from faultfarm.kernel.build.kernel import Kernel
 from faultfarm.kernel.source.hunks import MAX_FILES
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.model.options import CoverageScope
-from faultfarm.targets.base import Machine
 
 
 class LineRecorder:
     """Its failure costs a run only its coverage."""
 
-    def __init__(
-        self, scope: CoverageScope, source: Source, kernel: Kernel, machine: Machine
-    ) -> None:
+    def __init__(self, scope: CoverageScope, source: Source, setup: BootSetup) -> None:
+        kernel = setup.kernel
         self.lines: SourceLines = {}
         self.instruments: list[type[Instrument]] = []
-        self._files = None if scope == "all" else kernel.inputs.intersection(source.changed)
-        self._problem = machine.why_no_plugins()
-        if source.changed and source.diff is None and scope != "all":
+        self.compiled = kernel.inputs.intersection(source.latest)  # of the change's files
+        self._files = None if scope == "all" else self.compiled
+        is_needed = self._files != frozenset()
+        self._problem = setup.machine.why_no_plugins() if is_needed else None
+        if self._files and source.diff is None:
             self._problem = (
-                f"the change has more than {MAX_FILES} files; try --coverage all"
-                if len(source.changed) > MAX_FILES
+                f"the change has more than {MAX_FILES} files"
+                if len(source.latest) > MAX_FILES
                 else "the earlier run did not keep its change"
             )
-        self._awaits_boot = not self._problem and self._files != frozenset()
+        self._awaits_boot = is_needed and not self._problem
         if self._awaits_boot:
             try:
                 INSTRUMENTS.find("coverage").prepare(kernel)

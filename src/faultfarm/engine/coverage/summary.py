@@ -1,22 +1,18 @@
-"""From the lines of each architecture to a run's coverage and its files."""
+"""From the lines of each architecture to a run's coverage."""
 
-import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from faultfarm.engine.context import RunContext
 from faultfarm.engine.coverage.changed_lines import CountedLines, texts_of
+from faultfarm.engine.coverage.files import write_lcov, write_marked
 from faultfarm.engine.coverage.reach import FileReach
 from faultfarm.instruments.base import FileLines, SourceLines, merged
 from faultfarm.model.coverage import (
-    LCOV_FILE,
-    MARKED_FILE,
     ArchCoverage,
     ChangeCoverage,
     Coverage,
     LineCount,
-    MarkedChange,
-    MarkedLine,
 )
 
 LEARNED = "mm/"  # with --coverage all, the reach of cases is kept for these files too
@@ -40,10 +36,8 @@ def add_lines(coverage: Coverage, context: RunContext, arches: Mapping[str, Arch
             name: LineCount(lines=len(file.cases), ran=sum(map(bool, file.cases.values())))
             for name, file in sorted(union.items())
         }
-    with context.staging.open_log(LCOV_FILE) as file:
-        for arch, measured in arches.items():
-            for name, lines in sorted(measured.lines.items()):
-                file.write("".join(_lcov_record(arch, name, lines)).encode())
+    by_arch = {arch: measured.lines for arch, measured in arches.items()}
+    write_lcov(context, by_arch)
     learned = [name for name in union if name.startswith(LEARNED) or name in context.change.hunks]
     reach = {n: FileReach(n, text) for n, text in texts_of(context.source.tree, learned).items()}
     if context.source.changed and context.source.diff is not None:
@@ -51,7 +45,7 @@ def add_lines(coverage: Coverage, context: RunContext, arches: Mapping[str, Arch
         counted = context.change.counted(union, compiled)
         not_run = _count(coverage.changed, counted, union, arches)
         _advise(coverage.changed, not_run, union, reach, arches, context)
-        _mark(counted, arches, context)
+        write_marked(context, counted, by_arch)
     for arch, measured in arches.items():
         for name in reach.keys() & measured.lines.keys():
             reach[name].learn(arch, measured.lines[name], measured.cases)
@@ -142,45 +136,3 @@ def _advise(
 def _was_entered(file: FileLines, line: int) -> bool:
     start = file.function_start(line)
     return any(cases and file.function_start(n) == start for n, cases in file.cases.items())
-
-
-def _mark(counted: CountedLines, arches: Mapping[str, ArchLines], context: RunContext) -> None:
-    def marked(name: str, sign: str, number: int, text: str) -> MarkedLine:
-        if sign == "-":
-            return MarkedLine(sign="-", text=text)
-        return MarkedLine(
-            sign="+" if sign == "+" else " ",
-            number=number,
-            text=text,
-            is_counted=number in counted.lines.get(name, ()),
-            ran={
-                arch: bool(measured.lines[name].cases[number])
-                for arch, measured in arches.items()
-                if _has_code(measured.lines, (name, number))
-            },
-        )
-
-    files: dict[str, list[MarkedLine]] = {}
-    for name, hunks in context.change.hunks.items():
-        for hunk in hunks:
-            rows = files.setdefault(name, [])
-            rows.append(MarkedLine(sign="@", text=hunk.header))
-            rows += [marked(name, *line) for line in hunk.lines]
-    text = MarkedChange(files=files).model_dump_json(exclude_defaults=True)
-    context.staging.path(MARKED_FILE).write_bytes(text.encode())
-
-
-def _lcov_record(arch: str, name: str, file: FileLines) -> Iterator[str]:
-    """The count of a line is that of the cases in which it ran, the boot among them."""
-    yield f"TN:{arch.replace('-', '_')}\nSF:{name}\n"
-    lines = sorted(file.cases)
-    functions = {
-        file.functions[start]: (start, len(frozenset().union(*(file.cases[n] for n in body))))
-        for start, body in itertools.groupby(lines, file.function_start)
-        if start
-    }
-    yield from (f"FN:{start},{function}\n" for function, (start, _) in functions.items())
-    yield from (f"FNDA:{count},{function}\n" for function, (_, count) in functions.items())
-    yield f"FNF:{len(functions)}\nFNH:{sum(bool(count) for _, count in functions.values())}\n"
-    yield from (f"DA:{line},{len(file.cases[line])}\n" for line in lines)
-    yield f"LF:{len(lines)}\nLH:{sum(map(bool, file.cases.values()))}\nend_of_record\n"

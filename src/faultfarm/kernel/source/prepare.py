@@ -31,7 +31,12 @@ class Source:
     notes: list[str]
     changed: list[str] = field(default_factory=list)  # the code files of the user's change
     earlier: list[str] = field(default_factory=list)  # those that only its branch's commits touch
-    diff: str | None = None  # of those files; None if there are too many
+    diff: str | None = None  # of the `latest` files; None if there are too many
+
+    @property
+    def latest(self) -> list[str]:
+        """The changed files whose lines count: a patch's or an edit's, or else the branch's."""
+        return sorted(set(self.changed) - set(self.earlier))
 
     @property
     def release_line(self) -> str:
@@ -53,11 +58,11 @@ def prepare_source(request: KernelRequest, since: str | None = None) -> Source:
 
 def diff_since(base: str, source: Source) -> str | None:
     """From the tree before the user's change. faultfarm's own series are no part of that change."""
-    if len(source.changed) > hunks.MAX_FILES:
+    if len(source.latest) > hunks.MAX_FILES:
         return None
     with suppress(InputError):  # the series may need the user's commits
         base = apply_patches(base, [patch for patch in source.patches if patch.series])[0]
-    return hunks.diff_between(base, source.tree, source.changed) if source.changed else ""
+    return hunks.diff_between(base, source.tree, source.latest) if source.latest else ""
 
 
 def changed_by_patches(source: Source) -> list[str]:
@@ -85,7 +90,8 @@ def _with_change(request: KernelRequest, source: Source, since: str | None) -> S
     changed = change.still_in(source.tree, names + branch)
     earlier = changed.difference(names) if changed.intersection(names) else set()
     source = replace(source, changed=sorted(changed), earlier=sorted(earlier))
-    if fork and 0 < len(changed) <= hunks.MAX_FILES:
+    is_branch = since or not changed.intersection(names)
+    if fork and is_branch and 0 < len(changed) <= hunks.MAX_FILES:
         base = committed_tree(folder, fork)
     return replace(source, diff=diff_since(base, source)) if changed else source
 

@@ -20,6 +20,7 @@ TURN_MICROSECONDS = (200, 800)  # the seed picks the longest turn of a CPU from 
 POLL_SECONDS = 0.02
 RTC_SECONDS = 1  # between two looks at a silent guest's clock
 STUCK_SECONDS = 600  # after which a QEMU whose guest's clock stands still is given up
+STUCK_LOOKS = STUCK_SECONDS // RTC_SECONDS
 
 _IN_LOCKSTEP = "faultfarm: in lockstep"  # from native/lockstep.c
 _STAMP = re.compile(rb"\[ *(\d{1,9}\.\d{6})\]")
@@ -51,9 +52,9 @@ class DeterministicGuest(QemuGuest):
         self._console = console
         self._lines: deque[bytes] = deque()
         self._partial = b""
-        self._time = 0.0
+        self._time = self._stamp = 0.0  # the clock, and the console's latest timestamp
         self._silent_since: tuple[int, float] | None = None  # by the guest's RTC, and by `clock`
-        self._looked = self._moved = time.monotonic()
+        self._looked, self._looks_in_vain = time.monotonic(), 0
 
     def clock(self) -> float:
         return self._time
@@ -67,11 +68,10 @@ class DeterministicGuest(QemuGuest):
         if not self._lines:
             process.pause(POLL_SECONDS)
             return b""
-        if stamp := _STAMP.match(self._lines[0]):
-            self._silent_since, self._looked = None, time.monotonic()
-            if float(stamp[1]) > self._time:
-                self._advance(float(stamp[1]))
-                return b""
+        if (stamp := _stamp_of(self._lines[0])) > self._stamp:
+            self._stamp, self._silent_since, self._looked = stamp, None, time.monotonic()
+            self._advance(stamp)
+            return b""
         return self._lines.popleft()
 
     def _fill(self) -> bool:
@@ -86,23 +86,28 @@ class DeterministicGuest(QemuGuest):
         if self._partial and not lines and rtc is not None:  # a prompt, or a flood
             self._lines.append(self._partial)
             self._partial = b""
-        if rtc is not None and not any(map(_STAMP.match, lines)):
+        # A kernel may print for ever with a clock that stands still, as it does early in the boot.
+        if rtc is not None and all(_stamp_of(line) <= self._stamp for line in lines):
             first_rtc, first_time = self._silent_since = self._silent_since or (rtc, self._time)
             self._advance(first_time + rtc - first_rtc - 1)  # the RTC counts whole seconds
         return is_running or has_grown
 
     def _advance(self, to: float) -> None:
         if to > self._time:
-            self._time, self._moved = to, time.monotonic()
+            self._time, self._looks_in_vain = to, 0
 
     def _read_rtc(self) -> int | None:
         if time.monotonic() - self._looked < RTC_SECONDS:
             return None
         rtc = self._emulator.monitor.rtc_seconds(self._spec.kernel.arch.rtc_register)
-        self._looked = time.monotonic()
-        if self._looked - self._moved > STUCK_SECONDS and self._silent_since:
+        self._looked, self._looks_in_vain = time.monotonic(), self._looks_in_vain + 1
+        if self._looks_in_vain > STUCK_LOOKS:
             raise FarmError(f"QEMU has not moved the guest's clock for {STUCK_SECONDS} s")
         return rtc
+
+
+def _stamp_of(line: bytes) -> float:
+    return float(stamp[1]) if (stamp := _STAMP.match(line)) else 0
 
 
 @contextmanager
