@@ -1,4 +1,4 @@
-/* The file that the plugin writes and the line reader reads: an array of these. */
+/* What the plugin and the line reader tell each other: files that are arrays of these. */
 #ifndef BLOCKS_H
 #define BLOCKS_H
 

@@ -6,6 +6,8 @@
  *	N ID LINE NAME		a function, and the line that it is declared on
  *	L ID LINE PARTS		a line, and a bit mask in hex; a line may come many times
  *
+ * With - for BLOCKS, it writes those lines' ranges of addresses instead, for the plugin.
+ *
  * A line's code is what the line table gives it, and all that was inlined at a call on it.
  */
 #include <dwarf.h>
@@ -28,6 +30,7 @@ static uint64_t *reach; /* the highest end among the blocks up to each */
 static uint64_t *mask;
 static size_t block_count, mask_words = 1;
 static char **names;
+static bool lists_ranges;
 
 struct unit {
 	Dwarf_Files *files;
@@ -76,10 +79,12 @@ static void read_blocks(const char *path)
 	mask = allocate(mask_words, sizeof(*mask));
 }
 
-static void add_to_mask(uint64_t start, uint64_t end)
+static void add_code(uint64_t start, uint64_t end)
 {
 	size_t low = 0, high = block_count;
 
+	if (lists_ranges)
+		fwrite(&(struct block){ start, end - start, 0 }, sizeof(struct block), 1, stdout);
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
@@ -105,7 +110,7 @@ static bool use_file(struct unit *unit, size_t file)
 {
 	if (file >= unit->file_count || unit->states[file] == UNWANTED)
 		return false;
-	if (unit->states[file] == WANTED)
+	if (unit->states[file] == WANTED && !lists_ranges)
 		printf("F %zu %s\n", unit->first_id + file, dwarf_filesrc(unit->files, file, NULL, NULL));
 	unit->states[file] = PRINTED;
 	return true;
@@ -114,6 +119,8 @@ static bool use_file(struct unit *unit, size_t file)
 /* Clears the mask */
 static void print_line(struct unit *unit, size_t file, uint64_t line)
 {
+	if (lists_ranges)
+		return;
 	printf("L %zu %" PRIu64 " %" PRIx64, unit->first_id + file, line, mask[mask_words - 1]);
 	for (size_t word = mask_words - 1; word--;)
 		printf("%016" PRIx64, mask[word]);
@@ -141,7 +148,7 @@ static void read_line_table(struct unit *unit, Dwarf_Die *die)
 		    dwarf_line_file(row, &files, &file))
 			continue;
 		if (line && FIRST_ADDRESS <= start && start < end && use_file(unit, file)) {
-			add_to_mask(start, end);
+			add_code(start, end);
 			print_line(unit, file, line);
 		}
 	}
@@ -162,7 +169,7 @@ static void read_function(struct unit *unit, Dwarf_Die *die)
 {
 	Dwarf_Word file, line;
 
-	if (!dwarf_hasattr(die, DW_AT_declaration) && dwarf_diename(die) &&
+	if (!lists_ranges && !dwarf_hasattr(die, DW_AT_declaration) && dwarf_diename(die) &&
 	    find_place(unit, die, DW_AT_decl_file, DW_AT_decl_line, &file, &line))
 		printf("N %zu %" PRIu64 " %s\n", unit->first_id + (size_t)file, line, dwarf_diename(die));
 }
@@ -177,7 +184,7 @@ static void read_inlined_call(struct unit *unit, Dwarf_Die *die)
 		return;
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
 		if (FIRST_ADDRESS <= start && start < end) {
-			add_to_mask(start, end);
+			add_code(start, end);
 			has_code = true;
 		}
 	if (has_code)
@@ -232,7 +239,8 @@ int main(int argc, char **argv)
 	names = argv + 3;
 	if (!(dwarf = dwarf_begin(open(argv[1], O_RDONLY), DWARF_C_READ)))
 		errx(1, "cannot read the line table of vmlinux: %s", dwarf_errmsg(-1));
-	read_blocks(argv[2]);
+	if (!(lists_ranges = !strcmp(argv[2], "-")))
+		read_blocks(argv[2]);
 	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		read_unit(&die);
 	return fflush(stdout) ? 1 : 0;

@@ -1,12 +1,15 @@
 /*
  * A TCG plugin: which blocks of kernel code ran in each case.
  *
- *	-plugin file=plugin,out=FILE
+ *	-plugin file=plugin,out=FILE[,only=FILE]
+ *
+ * With only=, code outside those ranges is not slowed down, and may not be recorded.
  *
  * Distributions do not ship qemu-plugin.h, so the calls are declared here. They
  * are the same in every version of the interface from 1 (QEMU 7.2) to 4 (QEMU 10).
  */
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +18,8 @@
 #define CASE_MARK 0x7a170000 /* the runner calls it as each case begins: see runner/mark.c */
 #define KERNEL_SPACE (1ull << 63)
 #define USES_NO_REGISTERS 0
+#define GRAIN 64 /* bytes of code for each entry of `ignored` */
+#define GRAINS (1 << 20)
 
 struct tb;
 struct insn;
@@ -32,6 +37,29 @@ int qemu_plugin_version = INTERFACE_VERSION;
 
 static FILE *out;
 static atomic_uint part;
+static bool ignored[GRAINS]; /* by address, wrapping round */
+
+static bool is_watched(uint64_t start, uint64_t end)
+{
+	for (uint64_t grain = start / GRAIN; grain <= (end - 1) / GRAIN; grain++)
+		if (!ignored[grain % GRAINS])
+			return true;
+	return false;
+}
+
+static bool watch_only(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	struct block range;
+
+	if (!file)
+		return false;
+	memset(ignored, true, sizeof(ignored));
+	while (fread(&range, sizeof(range), 1, file))
+		for (uint64_t at = range.address; at < range.address + range.size + GRAIN; at += GRAIN)
+			ignored[at / GRAIN % GRAINS] = false;
+	return !ferror(file) && !fclose(file);
+}
 
 /* Two CPUs may both write a block down, which does no harm. */
 static void on_block(unsigned int cpu, void *data)
@@ -62,7 +90,7 @@ static void on_translation(uint64_t id, struct tb *tb)
 	(void)id;
 	if (start == CASE_MARK)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_mark, USES_NO_REGISTERS, NULL);
-	if (start < KERNEL_SPACE)
+	if (start < KERNEL_SPACE || !is_watched(start, end))
 		return;
 	if (!(block = malloc(sizeof(*block))))
 		abort();
@@ -81,8 +109,9 @@ static void on_exit_of_qemu(uint64_t id, void *data)
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
 	(void)info;
-	if (argc != 1 || strncmp(argv[0], "out=", 4) || !(out = fopen(argv[0] + 4, "we"))) {
-		fputs("the coverage plugin needs out=FILE, and a file that it can write\n", stderr);
+	if (argc < 1 || strncmp(argv[0], "out=", 4) || !(out = fopen(argv[0] + 4, "we")) ||
+	    (argc > 1 && (strncmp(argv[1], "only=", 5) || !watch_only(argv[1] + 5)))) {
+		fputs("the coverage plugin needs out=FILE[,only=FILE], and files that open\n", stderr);
 		return -1;
 	}
 	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);

@@ -49,7 +49,8 @@ def coverage_benchmark(rounds: int, results: Path) -> int:
     medians = {}
     for name, task in (("An edit to a `smoke` verdict", _after_edit), ("A default run", _warm)):
         samples: dict[str, list[float]] = {"off": [], "change": []}
-        for turn in range(rounds):
+        # A build's time varies by more than coverage costs.
+        for turn in range(rounds * (2 if task is _after_edit else 1)):
             for coverage in sorted(samples, reverse=bool(turn % 2)):
                 samples[coverage].append(task(results, coverage))
         cells = [f"{median(s):.1f} s ({min(s):.1f} to {max(s):.1f})" for s in samples.values()]

@@ -23,7 +23,8 @@ def consoles(answer):
 
 @pytest.mark.parametrize("arch", X86_USUALLY)
 def test_the_right_lines_ran_and_measuring_changes_nothing(farm, arch):
-    options = ("--arch", arch, *EXAMPLES, "-k", "smoke/cow or smoke/file", "--deterministic")
+    options = ("--arch", arch, *EXAMPLES, "--suite", "smoke", "--suite", "races")
+    options += ("-k", "smoke/cow or model-file-shared", "--deterministic")
     guests = [
         farm.start("run", "--json", *options, "--seed", "1", "--coverage", coverage)
         for coverage in ("change", "off")
@@ -37,7 +38,7 @@ def test_the_right_lines_ran_and_measuring_changes_nothing(farm, arch):
     }
     cases = changed["arches"][arch]["cases"]
     assert cases["smoke/cow"] == ["mm/memory.c:3731-3732"]
-    assert "mm/msync.c:87" in cases["smoke/file"]
+    assert "mm/msync.c:87" in cases["races/model-file-shared"]
     assert consoles(measured) == consoles(plain)
 
 

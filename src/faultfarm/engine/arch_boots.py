@@ -50,8 +50,7 @@ class ArchBoots:
         setup = self.setup if seed is None else replace(self.setup, seed=seed)
         instruments = [INSTRUMENTS.find(name) for name in request.instruments]
         instruments = list(dict.fromkeys(instruments + (recorder.instruments if recorder else [])))
-        after_boot = recorder.add_boot if recorder else lambda _: None
-        how = (self._numbers, instruments, request.fail_fast, after_boot, seed)
+        how = (self._numbers, instruments, request.fail_fast, recorder, seed)
         return PlanRunner(setup, self.context.staging, emit, progress, *how)
 
     def _must_stop(self) -> bool:

@@ -9,6 +9,7 @@ from faultfarm.console.reports import Report
 from faultfarm.console.symbols import Symbols
 from faultfarm.engine.boot_judge import BootJudge
 from faultfarm.engine.boot_setup import BootSetup
+from faultfarm.engine.coverage.recorder import LineRecorder
 from faultfarm.engine.findings import Event, Findings
 from faultfarm.errors import FarmError
 from faultfarm.instruments.base import Instrument
@@ -29,7 +30,7 @@ class PlanRunner:
     boot_numbers: Iterator[int]
     instruments: Sequence[type[Instrument]] = ()
     fail_fast: bool = False
-    after_boot: Callable[[InstrumentGroup], None] = lambda _: None
+    recorder: LineRecorder | None = None
     other_seed: int | None = None  # the setup's, if that is not the run's
 
     def __post_init__(self) -> None:
@@ -72,7 +73,9 @@ class PlanRunner:
         """False if the machine failed before the kernel had any part in it, and may try again."""
         setup, machine, number = self.setup, self.setup.machine, next(self.boot_numbers)
         stem = f"{self._arch}/boot-{number}"
-        instruments = InstrumentGroup(self.instruments, setup.kernel, self.staging.folder, stem)
+        files = self.recorder.files if self.recorder else None
+        where = (self.staging.folder, stem)
+        instruments = InstrumentGroup(self.instruments, setup.kernel, *where, files)
         instruments.check()
         self.progress.routine(self._arch, "waiting to boot", Routine.EACH_BOOT)
         with (
@@ -131,7 +134,8 @@ class PlanRunner:
         if not watcher.target_failure:  # or that is the error to report, not the missing data
             for result in instruments.add_metrics(judge.results):
                 self.emit(Event(result=result, is_amendment=True))
-        self.after_boot(instruments)
+        if self.recorder:
+            self.recorder.add_boot(instruments)
         for note in guest.notes:
             self.emit(Event(note=note))
         boot.artifacts = instruments.artifacts()

@@ -53,6 +53,8 @@ class Instrument:
     name: ClassVar[str]
     # Each metric that it reports. `compare`, `bisect` and the trends judge those with a `better`.
     metric_info: ClassVar[Mapping[str, MetricInfo]] = {}
+    # The source files whose lines are wanted, or None for all. Set before qemu_arguments is called.
+    files: Collection[str] | None = None
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -82,8 +84,8 @@ class Instrument:
         """
         return {}
 
-    def lines(self, files: Collection[str] | None) -> SourceLines:
-        """The lines that ran, in these files or in all. QEMU has exited."""
+    def lines(self) -> SourceLines:
+        """The lines of `files`, and where each ran. QEMU has exited."""
         return {}
 
 

@@ -15,7 +15,12 @@ class InstrumentGroup:
     """An instrument's error waits for `check`, so that it cannot hide what the kernel does next."""
 
     def __init__(
-        self, kinds: Sequence[type[Instrument]], kernel: Kernel, run_folder: Path, stem: str
+        self,
+        kinds: Sequence[type[Instrument]],
+        kernel: Kernel,
+        run_folder: Path,
+        stem: str,
+        files: Collection[str] | None = None,
     ) -> None:
         self.qemu_arguments: list[str] = []
         self._run_folder = run_folder
@@ -27,6 +32,7 @@ class InstrumentGroup:
             folder.mkdir(parents=True)
             with self._catching(kind.name):
                 self._instruments.append(instrument := kind(kernel, folder))
+                instrument.files = files
                 if not isinstance(arguments := instrument.qemu_arguments(), list | tuple):
                     raise FarmError("qemu_arguments() must return a list")
                 self.qemu_arguments += map(str, arguments)
@@ -57,8 +63,8 @@ class InstrumentGroup:
                         _add_metric(instrument, results[case_id], name, value)
         return list(changed.values())
 
-    def lines(self, files: Collection[str] | None) -> SourceLines:
-        return merged(instrument.lines(files) for instrument in self._working())
+    def lines(self) -> SourceLines:
+        return merged(instrument.lines() for instrument in self._working())
 
     def artifacts(self) -> list[str]:
         for instrument in self._instruments:

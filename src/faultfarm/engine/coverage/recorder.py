@@ -17,10 +17,10 @@ class LineRecorder:
         self.lines: SourceLines = {}
         self.instruments: list[type[Instrument]] = []
         self.compiled = kernel.inputs.intersection(source.latest)  # of the change's files
-        self._files = None if scope == "all" else self.compiled
-        is_needed = self._files != frozenset()
+        self.files = None if scope == "all" else self.compiled
+        is_needed = self.files != frozenset()
         self._problem = setup.machine.why_no_plugins() if is_needed else None
-        if self._files and source.diff is None:
+        if self.files and source.diff is None:
             self._problem = (
                 f"the change has more than {MAX_FILES} files"
                 if len(source.latest) > MAX_FILES
@@ -42,7 +42,7 @@ class LineRecorder:
         if not self.instruments:
             return
         try:
-            self.lines = merged([self.lines, instruments.lines(self._files)])
+            self.lines = merged([self.lines, instruments.lines()])
             self._awaits_boot = False
         except (FarmError, OSError) as error:
             self._problem = str(error)

@@ -3,12 +3,12 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Collection
 from pathlib import Path
+from typing import IO
 
 from faultfarm.errors import FarmError
 from faultfarm.instruments.base import Instrument, SourceLines
-from faultfarm.instruments.coverage.line_table import line_reader, read_lines
+from faultfarm.instruments.coverage.line_table import line_reader, read_lines, write_ranges
 from faultfarm.kernel.build.kernel import Kernel
 from faultfarm.kernel.variants import Variant
 from faultfarm.model.run import BOOT
@@ -32,17 +32,25 @@ class CoverageInstrument(Instrument):
         self._parts = [BOOT]
         # Megabytes that no archive wants. Without a name, they cannot be left behind.
         self._blocks = tempfile.TemporaryFile(dir=cache_dir("scratch"))  # noqa: SIM115
-        self._path = Path(f"/proc/{os.getpid()}/fd/{self._blocks.fileno()}")
+        self._ranges = tempfile.TemporaryFile(dir=cache_dir("scratch"))  # noqa: SIM115
 
     def qemu_arguments(self) -> list[str]:
-        return _loading(_plugin(self.kernel.arch), self._path)
+        option, value = _loading(_plugin(self.kernel.arch), _path_of(self._blocks))
+        # Watching every block makes a guest about 15% slower.
+        if self.files and write_ranges(self.kernel, self.files, self._ranges):
+            value += f",only={_path_of(self._ranges)}"
+        return [option, value]
 
     def begin_case(self, case_id: str) -> None:
         self._parts.append(case_id)
 
-    def lines(self, files: Collection[str] | None) -> SourceLines:
-        with self._blocks:
-            return read_lines(self.kernel, self._path, self._parts, files)
+    def lines(self) -> SourceLines:
+        with self._blocks, self._ranges:
+            return read_lines(self.kernel, _path_of(self._blocks), self._parts, self.files)
+
+
+def _path_of(file: IO[bytes]) -> Path:
+    return Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
 
 
 def _loading(plugin: Path, out: Path) -> list[str]:

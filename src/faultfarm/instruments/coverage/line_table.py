@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import IO
 
 from faultfarm.errors import FarmError
 from faultfarm.instruments.base import FileLines, SourceLines
@@ -19,12 +20,21 @@ def line_reader() -> Path:
     return native.compiled("lines", "-ldw")
 
 
+def _command(kernel: Kernel, blocks: Path | str, files: Collection[str] | None) -> list[Path | str]:
+    names = sorted({posixpath.basename(name) for name in files or ()})
+    return [line_reader(), kernel.folder / "vmlinux", blocks, *names]
+
+
+def write_ranges(kernel: Kernel, files: Collection[str], out: IO[bytes]) -> bool:
+    """The addresses of these files' code, for the plugin. False if that fails."""
+    return not process.attempt(_command(kernel, "-", files), stdout=out).returncode
+
+
 def read_lines(
     kernel: Kernel, blocks: Path, parts: Sequence[str], files: Collection[str] | None
 ) -> SourceLines:
     """`parts` names the boot and then each case. Without `files`, every file is read."""
-    names = sorted({posixpath.basename(name) for name in files or ()})
-    with process.spawn([line_reader(), kernel.folder / "vmlinux", blocks, *names]) as reader:
+    with process.spawn(_command(kernel, blocks, files)) as reader:
         assert reader.stdout and reader.stderr
         masks, functions = _parse(reader.stdout)
         complaint, status = reader.stderr.read().decode(errors="replace"), reader.wait()
