@@ -27,7 +27,7 @@ PATCH = (
 DUMP = r"""
 cases:
   - name: counters
-    command: [sh, -c, 'cat $(find /sys/kernel/debug/gcov -name memory.gcda) | od -An -v -tx1']
+    command: [sh, -c, 'busybox od -An -v -tx1 $(find /sys/kernel/debug/gcov -name memory.gcda)']
 """
 
 
