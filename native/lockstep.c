@@ -1,6 +1,6 @@
 /*
  * Preloaded into QEMU for a deterministic guest: its main loop and its CPU
- * thread take turns, and never run at once.
+ * thread take turns, and the CPU thread does not see the host's clock.
  *
  * With -icount sleep=off, the main loop moves the clock forward whenever it
  * finds every guest CPU idle. Left alone, it sometimes does so while the CPU
@@ -18,11 +18,14 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CPU_THREAD_NAME "ALL CPUs/TCG" /* with -name debug-threads=on */
 /* A guest that never idles must still let the monitor answer. */
 #define UNLOCKS_PER_TURN 1024
+#define MICROSECONDS_PER_LOOK 50
 
 static _Thread_local enum { OTHER, MAIN, CPUS } role;
 static pthread_mutex_t *_Atomic big_lock; /* NULL until the CPU thread first waits */
@@ -92,6 +95,26 @@ int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 		return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &never);
 	}
 	return pthread_mutex_lock(mutex);
+}
+
+/*
+ * QEMU sizes each CPU's TLB by how full it was in the last 100 ms of the host's
+ * time. The size decides which stale entries survive, and a racing guest sees that.
+ */
+int gettimeofday(struct timeval *restrict time, void *restrict zone)
+{
+	static unsigned long microseconds;
+	struct timespec now;
+
+	(void)zone;
+	if (role == CPUS) {
+		microseconds += MICROSECONDS_PER_LOOK;
+		*time = (struct timeval){ microseconds / 1000000, microseconds % 1000000 };
+	} else {
+		clock_gettime(CLOCK_REALTIME, &now);
+		*time = (struct timeval){ now.tv_sec, now.tv_nsec / 1000 };
+	}
+	return 0;
 }
 
 /* The main loop has the turn, so the guest would stand still while it waited. */
