@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import secrets
+import shutil
 from pathlib import Path
 
 import click
@@ -46,12 +47,9 @@ def _by_plugin(run: Run, results: Path) -> dict[int, bool]:
 
 
 def _by_gcov(run: Run, results: Path, folder: Path) -> dict[int, bool]:
-    assert run.source
     console = gzip.decompress((results / "runs" / run.id / run.boots[0].log).read_bytes()).decode()
     rows = re.findall(r"@ff \d+ out ([ 0-9a-f]+) #", console.partition("begin gcov/counters")[2])
     (folder / "memory.gcda").write_bytes(bytes.fromhex("".join(rows)))
-    line = ".".join(run.source.version.split(".")[:2])
-    (folder / "memory.gcno").symlink_to(cache_dir("trees", line) / "x86_64-debug/mm/memory.gcno")
     files = json.loads(process.run(["gcov", "--json-format", "--stdout", "memory"], cwd=folder))
     ran: dict[int, bool] = {}
     for file in (file for file in files["files"] if file["file"].endswith(f"/{FILE}")):
@@ -81,6 +79,9 @@ def gcov_check(results: Path) -> None:
         (folder / "gcov.patch").write_text(PATCH.format(token=secrets.token_hex()))
         (folder / "gcov.yaml").write_text(DUMP)
         kernel = {"patches": folder / "gcov.patch", "kconfig": "CONFIG_GCOV_KERNEL=y"}
+        _run(results, **kernel, keyword="smoke/shape")
+        # At once, since the next build in that tree removes it.
+        shutil.copy(cache_dir("trees") / "6.12/x86_64-debug/mm/memory.gcno", folder)
         counted = _run(results, **kernel, suites=[*SUITES, folder / "gcov.yaml"])
         gcov = _by_gcov(counted, results, folder)
     _report("In gcov's own boot", _by_plugin(counted, results), gcov)

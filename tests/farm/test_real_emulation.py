@@ -52,7 +52,8 @@ def test_a_hang_is_found_by_the_guests_clock(farm, arch):
 
 @pytest.mark.long
 def test_a_host_that_stands_still_changes_nothing(farm):
-    first = farm.run("--arch", "arm64", "--suite", "smoke", "--deterministic")
+    cases = ("--suite", "smoke", "--suite", "races", "-k", "shape or race-anonymous")
+    first = farm.run("--arch", "ppc64le", *cases, "--deterministic")
     again = farm.start("rerun", "latest", "--json")
     next(line for line in again.stderr if "smoke/shape" in line)
     pid = int(subprocess.check_output(["pgrep", "-P", str(again.pid), "qemu-system"]))
