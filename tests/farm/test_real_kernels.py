@@ -102,6 +102,7 @@ def test_an_earlier_build_does_not_stand_in_for_a_forgotten_file(farm, tmp_path,
 def test_lost_features_fail_and_the_guest_is_watched_until_it_is_off(farm):
     cases = "smoke/hugetlb or model-anonymous or model-shmem-shared"
     options = ("--suite", "races", "--suite", "smoke", "-k", f"{cases} or smoke/userfault")
+    options += ("--coverage", "off")  # which keeps the order, and so the last case
     answer = farm.run("--arch", "x86_64", *options, "--patch", PATCHES / "loses.patch")
     reasons = {name: r["reason"] for name, r in answer.results.items() if r["outcome"] == "fail"}
     assert "has no hugetlb pages, but should have" in reasons["smoke/hugetlb"]
