@@ -37,7 +37,7 @@ static void gone(void)
 """
 
 
-def counted(old, new):
+def counted(old, new, cases=frozenset(["boot"])):
     """The counted lines as text, and the ranges with no code. Only calls have instructions."""
     after = BEFORE.replace(old, new)
     diff = difflib.unified_diff(BEFORE.splitlines(True), after.splitlines(True), "a/f.c", "b/f.c")
@@ -45,7 +45,7 @@ def counted(old, new):
     text = ["", *after.split("\n")]
     change.texts = {"f.c": text}
     calls = [n for n, line in enumerate(text) if "()" in line and "configured" not in line]
-    found = change.counted({"f.c": FileLines(dict.fromkeys(calls, frozenset()), {})}, ["f.c"])
+    found = change.counted({"f.c": FileLines(dict.fromkeys(calls, cases), {})}, ["f.c"])
     return [text[line].strip() for _, line in found.each()], len(found.no_code)
 
 
@@ -76,6 +76,10 @@ def counted(old, new):
 )
 def test_edits(old, new, lines, no_code):
     assert counted(old, new) == (lines, no_code)
+
+
+def test_a_condition_stands_for_its_jump_only_if_it_never_ran():
+    assert counted("goto fail", "goto out", frozenset()) == (["if (bad())"], 1)
 
 
 def test_the_shipped_table_knows_functions_by_their_definitions():

@@ -98,6 +98,13 @@ def test_the_verdict_says_that_none_of_the_change_ran(fake_farm, edit, tmp_path)
         assert "none of your change ran</span></h1>" in page.read_text()
 
 
+def test_the_verdict_says_that_no_changed_statement_was_compiled(fake_farm, edit):
+    edit("\tcount += 1;\n", "\tcount += 1;\n#ifdef CONFIG_OFF\n\tcount = 0;\n#endif\n")
+    shown = fake_farm("run", *fake_farm.defaults).stdout
+    assert "not counted, for lack of instructions: mm/memory.c:10-12\n" in shown
+    assert "s; none of your change is known to have run\n" in shown
+
+
 @pytest.mark.parametrize(("percent", "status"), [("50", 0), (" 50.1 % ", 3)])
 def test_too_little_coverage_gives_no_verdict(fake_farm, half_covered, percent, status):
     answer = fake_farm.run("--require-coverage", percent)

@@ -33,6 +33,7 @@ class ChangeCoverage(DataModel):
     not_built: list[str] = []  # the changed files that no build of the run compiled
     needs: dict[str, list[str]] = {}  # for each of those, the options that would compile it
     no_code: list[str] = []  # hunks that cannot be counted, though they are more than comments
+    has_uncounted_statements: bool = False  # whether any of those is inside a function
     functions: dict[str, str] = {}  # of the ranges in `not_run`
     # For those ranges, the suites or cases outside the run that are known to reach them
     reached_by: dict[str, list[str]] = {}

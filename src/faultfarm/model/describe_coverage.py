@@ -13,7 +13,10 @@ def caveat(coverage: Coverage | None) -> str:
     """What the verdict's own line must add, if anything."""
     if not coverage:
         return ""
-    return coverage.shortfall or "none of your change ran" * coverage.changed.none_ran
+    changed = coverage.changed
+    if not coverage.shortfall and not changed.lines and changed.has_uncounted_statements:
+        return "none of your change is known to have run"
+    return coverage.shortfall or "none of your change ran" * changed.none_ran
 
 
 def with_caveat(line: str, coverage: Coverage | None) -> str:

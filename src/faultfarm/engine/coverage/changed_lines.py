@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -23,6 +23,7 @@ Edit = Sequence[tuple[str, int, str]]  # added and deleted lines with no context
 class CountedLines:
     lines: dict[str, set[int]] = field(default_factory=dict)  # by file
     no_code: list[tuple[str, int, int]] = field(default_factory=list)  # file, first and last line
+    has_statements: bool = False  # whether any of those is inside a function
 
     def each(self) -> Iterator[tuple[str, int]]:
         return ((name, line) for name, lines in self.lines.items() for line in sorted(lines))
@@ -57,6 +58,7 @@ class ChangedLines:
                 if lines == []:
                     first, last = (added[0], added[-1]) if added else (edit[0][1],) * 2
                     counted.no_code.append((name, first, last))
+                    counted.has_statements |= bool(_function_body(self.texts[name], first - 1))
         return counted
 
 
@@ -80,7 +82,9 @@ def _code(text: str) -> str:
     return _NOT_CODE.sub("", text).strip()
 
 
-def _lines_for(edit: Edit, text: Sequence[str], has_code: Collection[int]) -> list[int] | None:
+def _lines_for(
+    edit: Edit, text: Sequence[str], has_code: Mapping[int, Collection[str]]
+) -> list[int] | None:
     """None if the edit changes nothing that could run, and an empty list if none stands for it."""
     deleted, added = ([t for sign, _, t in edit if sign == s and _code(t)] for s in "-+")
     if ["".join(_code(t).split()) for t in deleted] == ["".join(_code(t).split()) for t in added]:
@@ -90,7 +94,8 @@ def _lines_for(edit: Edit, text: Sequence[str], has_code: Collection[int]) -> li
         return own
     # The compiler often leaves a jump no instruction. Other code without any was not compiled.
     if len(added) == 1 and _JUMP.fullmatch(_code(added[0])):
-        return _leading_to(text, next(n for n in numbers if _code(text[n])), has_code)
+        jump = next(number for number in numbers if _code(text[number]))
+        return _leading_to(text, jump, has_code) or _unreached_condition(text, jump, has_code)
     if added:
         return []
     above, below = edit[0][1] - 1, numbers[-1] + 1 if numbers else edit[0][1]
@@ -110,6 +115,15 @@ def _leading_to(text: Sequence[str], jump: int, has_code: Collection[int]) -> li
         return not code or (is_level and code.endswith(";") and not _CONTROL.match(code))
 
     return _nearest([itertools.takewhile(is_plain, range(jump - 1, 0, -1))], has_code)
+
+
+def _unreached_condition(
+    text: Sequence[str], jump: int, cases: Mapping[int, Collection[str]]
+) -> list[int]:
+    """If the condition over a jump never ran, neither did the jump. The converse is not so."""
+    depth = _indentation(text[jump])
+    above = next((n for n in range(jump - 1, 0, -1) if not _is_within(text[n], depth)), 0)
+    return [above] if _code(text[above]).startswith("if") and not cases.get(above, True) else []
 
 
 def _is_untraced_jump(text: Sequence[str], number: int, has_code: Collection[int]) -> bool:

@@ -75,6 +75,7 @@ def _count(
     not_run = _ranges(left, union)
     changed.lines = sum(map(len, counted.lines.values()))
     changed.ran, changed.not_run = changed.lines - len(left), list(not_run)
+    changed.has_uncounted_statements = counted.has_statements
     changed.no_code = [_range_text(*span) for span in counted.no_code]
     functions = {
         text: union[name].function_at(line) for text, [(name, line), *_] in not_run.items()
