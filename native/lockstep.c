@@ -25,6 +25,7 @@
 #define CPU_THREAD_NAME "ALL CPUs/TCG" /* with -name debug-threads=on */
 /* A guest that never idles must still let the monitor answer. */
 #define UNLOCKS_PER_TURN 1024
+#define UNLOCKS_PER_REPORT 1000000
 #define MICROSECONDS_PER_LOOK 50
 
 static _Thread_local enum { OTHER, MAIN, CPUS } role;
@@ -64,7 +65,12 @@ int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	static unsigned long unlocks;
 	int error = real_unlock(mutex);
 
-	if (mutex == big_lock && (role == MAIN || (role == CPUS && ++unlocks % UNLOCKS_PER_TURN == 0)))
+	if (mutex != big_lock || role == OTHER)
+		return error;
+	/* The CPU thread unlocks several times at each spin hint, and seldom otherwise. */
+	if (role == CPUS && ++unlocks % UNLOCKS_PER_REPORT == 0)
+		fputs("faultfarm: a million unlocks\n", stderr);
+	if (role == MAIN || unlocks % UNLOCKS_PER_TURN == 0)
 		pass_turn();
 	return error;
 }

@@ -89,7 +89,7 @@ def test_it_runs_beside_a_build_but_not_beside_a_guest_that_needs_the_cores(tmp_
     assert has_room.is_set()
 
 
-def watch(monkeypatch, tmp_path, script):
+def watch(monkeypatch, tmp_path, script, errors=str):
     """Each look at the guest's clock takes the next step: the time, and what it printed by then."""
     monkeypatch.setattr(deterministic, "RTC_SECONDS", 0)
     monkeypatch.setattr(deterministic, "POLL_SECONDS", 0)
@@ -105,6 +105,7 @@ def watch(monkeypatch, tmp_path, script):
     emulator = SimpleNamespace(
         process=SimpleNamespace(poll=lambda: None),
         monitor=SimpleNamespace(rtc_seconds=rtc_seconds, stacks=lambda *_: []),
+        errors=errors,
     )
     kernel = SimpleNamespace(arch=ARCHES["x86_64"], image="image")
     spec = BootSpec(kernel, "initramfs", GuestSpec(), "", {})
@@ -120,6 +121,18 @@ def test_a_hang_is_measured_on_the_guests_clock_alone(monkeypatch, tmp_path):
     script = [(1, records(HELLO, "begin a")), *slow_host, *((second, "") for second in range(99))]
     seconds, transcript, _ = watch(monkeypatch, tmp_path, script)
     assert (seconds, transcript.cases[0].reports[0].kind) == (1 + Timeouts().silence + 1, "hang")
+
+
+def test_a_guest_that_only_spins_is_hung_though_its_clock_crawls(monkeypatch, tmp_path):
+    said = []
+
+    def errors():
+        said.append("faultfarm: a million unlocks\n" * 10)
+        return "".join(said)
+
+    script = [(1, records(HELLO, "begin a")), *[(1, "")] * 99]
+    assert watch(monkeypatch, tmp_path, script, errors)[1].cases[0].reports[0].kind == "hang"
+    assert len(said) * 10 > deterministic.MAX_MILLIONS_OF_UNLOCKS
 
 
 def test_a_boot_that_prints_for_ever_with_a_frozen_clock_ends(monkeypatch, tmp_path):

@@ -22,7 +22,13 @@ RTC_SECONDS = 1  # between two looks at a silent guest's clock
 STUCK_SECONDS = 600  # after which a QEMU whose guest's clock stands still is given up
 STUCK_LOOKS = STUCK_SECONDS // RTC_SECONDS
 
-_IN_LOCKSTEP = "faultfarm: in lockstep"  # from native/lockstep.c
+# While a CPU spins, the guest's clock crawls. A silent guest that has spun this much, about a
+# second by that clock, is taken to have been silent for a second for each further million.
+MAX_MILLIONS_OF_UNLOCKS = 500
+
+# From native/lockstep.c
+_IN_LOCKSTEP = "faultfarm: in lockstep"
+_MILLION_UNLOCKS = "faultfarm: a million unlocks"
 _STAMP = re.compile(rb"\[ *(\d{1,9}\.\d{6})\]")
 
 
@@ -53,7 +59,8 @@ class DeterministicGuest(QemuGuest):
         self._lines: deque[bytes] = deque()
         self._partial = b""
         self._time = self._stamp = 0.0  # the clock, and the console's latest timestamp
-        self._silent_since: tuple[int, float] | None = None  # by the guest's RTC, and by `clock`
+        # By the guest's RTC, by its unlocks, and by `clock`
+        self._silent_since: tuple[int, int, float] | None = None
         self._looked, self._looks_in_vain = time.monotonic(), 0
 
     def clock(self) -> float:
@@ -79,6 +86,7 @@ class DeterministicGuest(QemuGuest):
         is_running = self._emulator.process.poll() is None
         # First the clock, so that all that was printed before that time is in the file.
         rtc = self._read_rtc() if is_running else None
+        unlocks = 0 if rtc is None else self._emulator.errors().count(_MILLION_UNLOCKS)
         before = self._console.tell()
         *lines, self._partial = (self._partial + self._console.read(1 << 16)).split(b"\n")
         self._lines += [line + b"\n" for line in lines]
@@ -88,8 +96,10 @@ class DeterministicGuest(QemuGuest):
             self._partial = b""
         # A kernel may print for ever with a clock that stands still, as it does early in the boot.
         if rtc is not None and all(_stamp_of(line) <= self._stamp for line in lines):
-            first_rtc, first_time = self._silent_since = self._silent_since or (rtc, self._time)
+            self._silent_since = self._silent_since or (rtc, unlocks, self._time)
+            first_rtc, first_unlocks, first_time = self._silent_since
             self._advance(first_time + rtc - first_rtc - 1)  # the RTC counts whole seconds
+            self._advance(first_time + unlocks - first_unlocks - MAX_MILLIONS_OF_UNLOCKS)
         return is_running or has_grown
 
     def _advance(self, to: float) -> None:
