@@ -16,7 +16,6 @@ _REPLACEABLE = (
     "buildroot/*",
     "ccache",
     "downloads/*",
-    "hunts/*",
     "kernels/*",
     "mirrors/*",
     "native/*",

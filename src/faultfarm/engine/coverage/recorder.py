@@ -42,10 +42,7 @@ class LineRecorder:
         if not self.instruments:
             return
         try:
-            self.add_lines(instruments.lines())
+            self.lines = merged([self.lines, instruments.lines()])
+            self._awaits_boot = False
         except (FarmError, OSError) as error:
             self._problem = str(error)
-
-    def add_lines(self, lines: SourceLines) -> None:
-        self.lines = merged([self.lines, lines])
-        self._awaits_boot = False

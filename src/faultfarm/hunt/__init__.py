@@ -1,1 +1,0 @@
-"""An open-ended search for bugs, guided by coverage."""
