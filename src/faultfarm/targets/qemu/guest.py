@@ -26,8 +26,9 @@ class Emulator:
     stderr: IO[bytes]
 
     def errors(self) -> str:
-        self.stderr.seek(0)
-        return self.stderr.read().decode(errors="replace")
+        # QEMU shares the file's offset, and moves it whenever it writes.
+        fd = self.stderr.fileno()
+        return os.pread(fd, os.fstat(fd).st_size, 0).decode(errors="replace")
 
 
 class QemuGuest(Guest):
