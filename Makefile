@@ -48,7 +48,7 @@ test-fast: setup-dev
 	$(BIN)/pytest -n logical --dist worksteal -m 'not (guest or lab or long)' $(ARGS)
 
 detection: setup
-	$(BIN)/python scripts/detection.py '$(or $(PATCHES),$(error give PATCHES=DIR))' $(ARGS)
+	$(BIN)/python scripts/detection.py '$(or $(PATCHES),kernel/regressions)' $(ARGS)
 
 race-rates: setup
 	$(BIN)/python scripts/race_rates.py $(ARGS)

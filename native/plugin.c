@@ -1,9 +1,10 @@
 /*
  * A TCG plugin: which blocks of kernel code ran in each case.
  *
- *	-plugin file=plugin,out=FILE[,only=FILE]
+ *	-plugin file=plugin,out=FILE[,only=FILE[,rest=once]]
  *
  * With only=, code outside those ranges is not slowed down, and may not be recorded.
+ * With rest=once, that code is recorded in the first part that reaches it.
  *
  * Distributions do not ship qemu-plugin.h, so the calls are declared here. They
  * are the same in every version of the interface from 1 (QEMU 7.2) to 4 (QEMU 10).
@@ -15,9 +16,10 @@
 #include <string.h>
 #include "blocks.h"
 
-#define CASE_MARK 0x7a170000 /* the runner calls it as each case begins: see runner/mark.c */
+#define CASE_MARK 0x7a170000 /* the runner calls it as each case begins: see lib/mark.c */
 #define KERNEL_SPACE (1ull << 63)
 #define USES_NO_REGISTERS 0
+#define NEVER UINT32_MAX
 #define GRAIN 64 /* bytes of code for each entry of `ignored` */
 #define GRAINS (1 << 20)
 
@@ -36,6 +38,7 @@ void qemu_plugin_register_atexit_cb(uint64_t, void (*)(uint64_t, void *), void *
 int qemu_plugin_version = INTERFACE_VERSION;
 
 static FILE *out;
+static bool records_rest_once;
 static atomic_uint part;
 static bool ignored[GRAINS]; /* by address, wrapping round */
 
@@ -74,6 +77,12 @@ static void on_block(unsigned int cpu, void *data)
 	}
 }
 
+static void on_first_run(unsigned int cpu, void *data)
+{
+	if (((struct block *)data)->part == NEVER)
+		on_block(cpu, data);
+}
+
 static void on_mark(unsigned int cpu, void *data)
 {
 	(void)cpu, (void)data;
@@ -90,12 +99,13 @@ static void on_translation(uint64_t id, struct tb *tb)
 	(void)id;
 	if (start == CASE_MARK)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_mark, USES_NO_REGISTERS, NULL);
-	if (start < KERNEL_SPACE || !is_watched(start, end))
+	if (start < KERNEL_SPACE || !(records_rest_once || is_watched(start, end)))
 		return;
 	if (!(block = malloc(sizeof(*block))))
 		abort();
-	*block = (struct block){ start, end - start, UINT32_MAX };
-	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, USES_NO_REGISTERS, block);
+	*block = (struct block){ start, end - start, NEVER };
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, is_watched(start, end) ? on_block : on_first_run,
+					     USES_NO_REGISTERS, block);
 }
 
 static void on_exit_of_qemu(uint64_t id, void *data)
@@ -114,6 +124,7 @@ int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 		fputs("the coverage plugin needs out=FILE[,only=FILE], and files that open\n", stderr);
 		return -1;
 	}
+	records_rest_once = argc > 2 && !strcmp(argv[2], "rest=once");
 	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
 	qemu_plugin_register_atexit_cb(id, on_exit_of_qemu, NULL);
 	return 0;

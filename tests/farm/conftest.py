@@ -50,9 +50,9 @@ def tree(tmp_path):
 def kbuild(tree):
     """The fake kernel with per-folder makefiles, and a file that is built only on request."""
     shutil.copyfile(FAKES / "kbuild.mk", tree / "Makefile")
-    (tree / "mm/Makefile").write_text("obj-y := memory.o\nobj-$(CONFIG_ZSWAP) += zswap.o\n")
-    (tree / "mm/zswap.c").write_text("#include <zswap.h>\nint zswap;\n")
-    (tree / "include/zswap.h").write_text("extern int zswap;\n")
+    (tree / "mm/Makefile").write_text("obj-y := memory.o\nobj-$(CONFIG_CMA) += cma.o\n")
+    (tree / "mm/cma.c").write_text("#include <cma.h>\nint cma;\n")
+    (tree / "include/cma.h").write_text("extern int cma;\n")
     git(tree, "add", ".")
     git(tree, "commit", "-qm", "Use kbuild")
     return tree

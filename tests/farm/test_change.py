@@ -7,7 +7,7 @@ from faultfarm.kernel.build.needs import options_to_build
 from faultfarm.kernel.source.prepare import prepare_source
 from faultfarm.model.request import KernelRequest
 
-ADVICE = "mm/zswap.c was not compiled: add --kconfig CONFIG_ZSWAP=y"
+ADVICE = "mm/cma.c was not compiled: add --kconfig CONFIG_CMA=y"
 
 
 def append(path, text):
@@ -45,20 +45,20 @@ def as_commits_since(tree):
     "given", [as_patch, as_edit, as_branch, as_unpushed_commit, as_commits_since]
 )
 def test_a_change_that_is_not_compiled_has_no_verdict(fake_farm, kbuild, given):
-    append(kbuild / "mm/zswap.c", "syntax error\n")
+    append(kbuild / "mm/cma.c", "syntax error\n")
     options = given(kbuild)
     answer = fake_farm.run(*options)
     assert (answer.status, answer.outcomes["build"]) == (3, "error")
-    assert answer.json["coverage"]["changed"]["not_built"] == ["mm/zswap.c"]
+    assert answer.json["coverage"]["changed"]["not_built"] == ["mm/cma.c"]
     assert ADVICE in answer.json["notes"]
     assert fake_farm("rerun", "latest").status == 3
     accepted = fake_farm.run(*options, "--allow-unbuilt")
     assert (accepted.status, ADVICE in accepted.json["notes"]) == (0, True)
-    assert fake_farm.run(*options, "--kconfig", "CONFIG_ZSWAP=y").status == 1
+    assert fake_farm.run(*options, "--kconfig", "CONFIG_CMA=y").status == 1
 
 
 def test_check_and_compare_have_no_verdict_either(fake_farm, kbuild):
-    append(kbuild / "mm/zswap.c", "syntax error\n")
+    append(kbuild / "mm/cma.c", "syntax error\n")
     as_branch(kbuild)
     checked = fake_farm("check", "--json", *fake_farm.defaults)
     assert (checked.status, ADVICE in checked.json["notes"]) == (3, True)
@@ -69,17 +69,17 @@ def test_check_and_compare_have_no_verdict_either(fake_farm, kbuild):
 
 def test_when_only_some_is_compiled_the_summary_names_the_rest(fake_farm, kbuild):
     # An object that an earlier config left does not count.
-    assert fake_farm.run("--kconfig", "CONFIG_ZSWAP=y").status == 0
-    append(kbuild / "include/zswap.h", "syntax error\n")
+    assert fake_farm.run("--kconfig", "CONFIG_CMA=y").status == 0
+    append(kbuild / "include/cma.h", "syntax error\n")
     append(kbuild / "include/mm.h", "extern int more;\n")
     answer = fake_farm("run", *fake_farm.defaults)
     assert answer.status == 0
-    assert "note: include/zswap.h was not compiled: add --kconfig CONFIG_ZSWAP=y" in answer.stdout
+    assert "note: include/cma.h was not compiled: add --kconfig CONFIG_CMA=y" in answer.stdout
     assert "mm.h" not in answer.stdout
 
 
 @pytest.mark.parametrize(
-    ("committed", "edited", "status"), [("zswap", "memory", 0), ("memory", "zswap", 3)]
+    ("committed", "edited", "status"), [("cma", "memory", 0), ("memory", "cma", 3)]
 )
 def test_on_a_branch_the_edits_must_be_compiled(fake_farm, kbuild, committed, edited, status):
     append(kbuild / f"mm/{committed}.c", "int one;\n")
@@ -91,7 +91,7 @@ def test_on_a_branch_the_edits_must_be_compiled(fake_farm, kbuild, committed, ed
 
 
 def test_what_is_no_code_and_what_is_on_main_need_not_be_compiled(fake_farm, kbuild):
-    append(kbuild / "mm/zswap.c", "int more;\n")
+    append(kbuild / "mm/cma.c", "int more;\n")
     git(kbuild, "commit", "-qam", "Someone else's")
     append(kbuild / "README", "more")
     answer = fake_farm.run()
@@ -99,16 +99,16 @@ def test_what_is_no_code_and_what_is_on_main_need_not_be_compiled(fake_farm, kbu
 
 
 def test_warnings_in_changed_files_are_reported_even_from_an_earlier_build(fake_farm, kbuild):
-    append(kbuild / "mm/zswap.c", "static int not_mine;\n")
+    append(kbuild / "mm/cma.c", "static int not_mine;\n")
     git(kbuild, "commit", "-qam", "Someone else's")
     append(kbuild / "mm/memory.c", "static int unused;\n")
     for _ in range(2):
-        (note,) = fake_farm.run("--kconfig", "CONFIG_ZSWAP=y").json["notes"]
+        (note,) = fake_farm.run("--kconfig", "CONFIG_CMA=y").json["notes"]
         assert note.startswith("mm/memory.c:10:12: warning: 'unused' defined but not used")
         append(kbuild / "README", "so that the kernel is built again, but not that object")
     git(kbuild, "checkout", "mm/memory.c")
     behave(kbuild, "other")
-    assert fake_farm.run("--kconfig", "CONFIG_ZSWAP=y").json["notes"] == []
+    assert fake_farm.run("--kconfig", "CONFIG_CMA=y").json["notes"] == []
 
 
 MAKEFILES = {

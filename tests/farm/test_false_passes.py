@@ -97,12 +97,15 @@ def test_a_guest_must_have_the_shape_that_was_asked_for(fake_farm, tree):
 
 def test_what_a_kernel_should_have_follows_from_its_config_architecture_and_version():
     config = dict.fromkeys(["CONFIG_USERFAULTFD", "CONFIG_HUGETLBFS"], "y")
-    assert {"uffd-wp", "soft-dirty", "hugetlb"} == set(expected_features("x86_64", "6.1.4", config))
-    assert expected_features("arm64", "6.1.4", config) == ("hugetlb",)
-    assert expected_features("arm64", "6.12.0", config) == ("hugetlb", "uffd-wp")
+    old = set(expected_features("arm64", "6.1.4", config))
+    assert old == {"hugetlb", "userfaultfd", "uffd-minor"}
+    on_x86 = set(expected_features("x86_64", "6.1.4", config))
+    assert on_x86 == old | {"uffd-wp", "soft-dirty", "hugetlb-2048kB"}
+    newer = {"uffd-wp", "uffd-poison", "uffd-move", "mseal", "MAP_DROPPABLE"}
+    assert set(expected_features("arm64", "6.12.0", config)) == old | newer
     # A patch to a Kconfig file has dropped an option that the fragments ask for.
     config = dict.fromkeys(["CONFIG_HAVE_ARCH_SOFT_DIRTY", "CONFIG_CHECKPOINT_RESTORE"], "y")
-    asked = ("x86_64", "6.12.0", config | {"CONFIG_PROC_FS": "y"}, ())
+    asked = ("x86_64", "6.1.4", config | {"CONFIG_PROC_FS": "y"}, ())
     assert expected_features(*asked) == ()
     assert expected_features(*asked, {"CONFIG_MEM_SOFT_DIRTY"}) == ("soft-dirty",)
     assert one_case("end fail this kernel has no hugetlb pages").outcome == "fail"

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 import pytest
 from helpers import ARCHES, CHECKOUT, PATCHES
@@ -69,8 +70,8 @@ def test_a_patch_that_does_not_compile(farm):
 
 def test_a_patch_to_a_file_that_is_not_built(farm):
     answer = farm.run(*SMOKE, "-k", "shape", "--patch", PATCHES / "unbuilt.patch")
-    assert (answer.status, answer.json["coverage"]["changed"]["not_built"]) == (3, ["mm/zswap.c"])
-    assert "mm/zswap.c was not compiled: add --kconfig CONFIG_ZSWAP=y" in answer.json["notes"]
+    assert (answer.status, answer.json["coverage"]["changed"]["not_built"]) == (3, ["mm/cma.c"])
+    assert "mm/cma.c was not compiled: add --kconfig CONFIG_CMA=y" in answer.json["notes"]
 
 
 @pytest.mark.parametrize(
@@ -158,9 +159,34 @@ def test_races_shrinks_a_planted_bug_and_rerun_replays_it(farm):
     assert (again["outcome"], again["replay"]) == ("fail", result["replay"])
 
 
+def test_a_hunt_goes_on_after_a_failure_and_its_reproducer_stands_alone(farm):
+    options = ("--arch", "x86_64", "--patch", PATCHES / "forgetful.patch", "--seed", "1", "--fresh")
+    answer = farm("hunt", *options, "-k", "model-stack", "--minutes", "0.1", "--json")
+    finding = answer.json["hunt"]["findings"][0]
+    assert (answer.status, finding["is_confirmed"]) == (1, True)
+    assert "MADV_DONTNEED" in Path(answer.json["folder"], finding["reproducer"]).read_text()
+    assert answer.json["hunt"]["sequences"] > 2
+    assert farm("rerun", "latest", "-k", "model-stack").status == 1
+
+
+def test_a_hunt_keeps_what_reaches_new_code_and_resumes(farm):
+    options = ("--arch", "x86_64", "-k", "model-shmem-shared", "--minutes", "0.05", "--json")
+    first, second = (farm("hunt", *options, *how).json for how in (["--fresh"], []))
+    assert (first["verdict"], second["verdict"]) == ("pass", "pass")
+    assert 0 < first["hunt"]["kept"] == second["hunt"]["resumed"]
+
+
+@pytest.mark.long
+def test_the_bugs_that_the_tester_steps_round_are_still_there(farm):
+    answer = farm.run("--arch", "arm64", "--suite", CHECKOUT / "kernel/bugs/bugs.yaml")
+    assert {outcome for case, outcome in answer.outcomes.items() if "/" in case} == {"fail"}
+
+
 @pytest.mark.parametrize("arch", ONE_ARCH_USUALLY)
 def test_races_finds_nothing_in_a_sound_kernel(farm, arch):
-    answer = farm.run("--arch", arch, "--suite", "races", "-k", "l-mthp or e-thp", "--seed", "1")
+    answer = farm.run(
+        "--arch", arch, "--suite", "races", "-k", "l-shmem-thp-private or e-thp", "--seed", "1"
+    )
     assert answer.status == 0, answer.stderr
     assert answer.results["races/race-thp"]["metrics"]["racing_faults"] > 0
 

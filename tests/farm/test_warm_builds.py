@@ -65,9 +65,9 @@ def test_one_more_object_in_a_makefile_keeps_the_others(fake_farm, kbuild, cache
     assert fake_farm.run().status == 0
     (built,) = cache.glob("trees/*/*/mm/memory.o")
     time_built = built.stat().st_mtime_ns
-    (kbuild / "mm/Makefile").write_text("# Two\nobj-y := memory.o \\\n\tzswap.o\n")
+    (kbuild / "mm/Makefile").write_text("# Two\nobj-y := memory.o \\\n\tcma.o\n")
     assert fake_farm.run().status == 0
-    assert (built.stat().st_mtime_ns, built.with_stem("zswap").exists()) == (time_built, True)
+    assert (built.stat().st_mtime_ns, built.with_stem("cma").exists()) == (time_built, True)
 
 
 @pytest.mark.parametrize("has_tree", [True, False])

@@ -1,11 +1,17 @@
 about: >-
-  Random operations on each kind of memory, checked against a model of every page:
-  first alone (model-*), then with threads faulting on the same pages (race-*).
+  Operations on each kind of memory, checked against a model of every page: alone (model-*),
+  with memory errors (poison-*), beside a thread that reclaims and migrates (overlap-*),
+  and with threads faulting on the same pages (race-*).
 
+# Each case does a number of operations, so a busy host gives the same verdict later.
 defaults:
-  timeout: 90
+  timeout: 900
   swap: true
-  disk: true
+  # Lockdep makes an operation three times dearer, so only the overlap cases have it on.
+  guest: {cpus: 2, append: debug_locks.enabled=0}
+  shares_cores: true
+  # From UFFDIO_POISON, and from a fault whose allocation was made to fail
+  expected_errors: ["MCE: Killing races:", "VM_FAULT_OOM leaked"]
   try_set:
     # The model says where pages are, so nothing else may move them.
     /proc/sys/kernel/numa_balancing: 0
@@ -19,54 +25,124 @@ defaults:
     - operations > 0
 
 cases:
-  - name: model-{memory}
-    about: One thread against the model
-    matrix:
-      memory: [anonymous, stack, shmem-private, shmem-shared, file-private, file-shared]
-    command: races --memory {memory} --seconds 4
+  - name: model-anonymous
+    command: races --memory anonymous --operations 20000
+    <<: &model
+      about: One thread against the model
+      metrics: &combinations
+        combinations: {unit: combinations, kind: count}
+        combinations_reached: {unit: combinations, kind: count}
 
   - name: model-{memory}
-    about: One thread against the model, with the pool's accounting
+    matrix:
+      memory: [stack, droppable, anonymous-sparse]
+    command: races --memory {memory} --operations 2500
+    <<: *model
+
+  - name: model-{memory}
+    matrix:
+      memory: [shmem-private, shmem-shared]
+    command: races --memory {memory} --operations 7000
+    <<: *model
+
+  - name: model-{memory}
+    matrix:
+      memory: [file-private, file-shared]
+    command: races --memory {memory} --operations 5000
+    disk: true
+    <<: *model
+
+  - name: model-{memory}
     matrix:
       memory: [hugetlb-private, hugetlb-shared]
-    command: races --memory {memory} --seconds 4
-    needs: {config: [HUGETLBFS]}
+    command: races --memory {memory} --operations 4000
+    needs: &hugetlb {config: [HUGETLBFS]}
+    <<: *model
 
   - name: model-{memory}
-    about: One thread against the model, with collapse and split
     matrix:
-      memory: [thp, shmem-thp]
-    command: races --memory {memory} --seconds 4
+      memory: [hugetlb-file-private, hugetlb-sparse, hugetlb-private-sparse]
+    command: races --memory {memory} --operations 1500
+    needs: *hugetlb
+    <<: *model
+
+  - name: model-{memory}-64k
+    matrix:
+      memory: [hugetlb-private, hugetlb-shared]
+    command: races --memory {memory} --huge-kib 64 --operations 3000
+    needs: &contiguous {config: [HUGETLBFS, ARM64_4K_PAGES], arch: [arm64]}
+    <<: *model
+
+  - name: model-hugetlb-private-32m
+    command: races --memory hugetlb-private --huge-kib 32768 --operations 150
+    needs: *contiguous
+    <<: *model
+
+  - name: model-{memory}
+    matrix:
+      memory: [thp, shmem-thp, shmem-mthp]
+    command: races --memory {memory} --operations 6000
     needs: &thp {config: [TRANSPARENT_HUGEPAGE]}
+    <<: *model
+
+  - name: model-shmem-thp-private
+    command: races --memory shmem-thp-private --operations 2000
+    needs: *thp
+    <<: *model
 
   - name: model-mthp
-    about: One thread against the model, on large folios below PMD size
-    command: races --memory mthp --seconds 4
+    command: races --memory mthp --operations 10000
     needs: *thp
-    try_set: &mthp
-      /sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled: madvise
-      /sys/kernel/mm/transparent_hugepage/hugepages-256kB/enabled: madvise
-      /sys/kernel/mm/transparent_hugepage/hugepages-2048kB/enabled: never
+    <<: *model
 
-  - name: race-{memory}
+  - name: poison-{memory}
     matrix:
-      memory: [anonymous, stack, shmem-private, shmem-shared, file-private, file-shared]
-    command: races --memory {memory} --racing --seconds 5
-    <<: &racing
-      about: Threads fault on the pages while they change
-      needs: {cpus: 2}
+      memory: [anonymous, mthp, shmem-mthp, file-shared, hugetlb-private, hugetlb-shared]
+    command: races --memory {memory} --poison --operations 1500
+    about: One thread against the model, with memory errors and soft offlining
+    needs: {config: [HWPOISON_INJECT, TRANSPARENT_HUGEPAGE, HUGETLBFS]}
+    disk: true
+    metrics: *combinations
+    expected_errors: ["MCE: Killing races:", "VM_FAULT_OOM leaked", "Memory failure: 0x"]
+
+  - name: overlap-{memory}
+    matrix:
+      memory: [anonymous, mthp, thp, shmem-shared, shmem-thp, file-private, hugetlb-shared]
+    command: races --memory {memory} --background --operations 600
+    about: The model's operations race with a thread that reclaims, migrates, collapses and pins
+    needs: {config: [TRANSPARENT_HUGEPAGE, HUGETLBFS], cpus: 2}
+    metrics:
+      <<: *combinations
+      background_operations: &background {unit: operations, kind: time, better: higher}
+    expect:
+      - operations > 0
+      - background_operations > 0
+    guest: {cpus: 4, deterministic: true, append: ""}
+    <<: &threads
       # It finds a race in more of its tries, on a busy host too: see docs/deterministic.md.
-      guest: {deterministic: true}
-      try_set: &busy
+      guest: {cpus: 4, deterministic: true}
+      shares_cores: false
+      disk: true
+      try_set:
         /proc/sys/kernel/numa_balancing: 1
         /sys/kernel/debug/sched/numa_balancing/scan_delay_ms: 10
         /sys/kernel/debug/sched/numa_balancing/scan_period_min_ms: 10
         /sys/kernel/debug/sched/numa_balancing/scan_period_max_ms: 20
         # From the delays series, in the debug and kasan flavours
         /sys/module/kernel/parameters/fault_delay_us: 500
+
+  - name: race-{memory}
+    matrix:
+      memory: [anonymous, stack, shmem-private, shmem-shared, file-private, file-shared]
+    command: races --memory {memory} --racing --operations 600
+    <<: &racing
+      <<: *threads
+      about: Threads fault on the pages while they change
+      needs: {cpus: 2}
       metrics:
         racing_faults: {unit: faults, kind: time, better: higher}
         racing_accesses: {unit: accesses, kind: time, better: higher}
+        background_operations: *background
       expect:
         - operations > 0
         - racing_faults > 0
@@ -75,20 +151,13 @@ cases:
   - name: race-{memory}
     matrix:
       memory: [hugetlb-private, hugetlb-shared, hugetlb-private-full, hugetlb-shared-full]
-    command: races --memory {memory} --racing --seconds 5
+    command: races --memory {memory} --racing --operations 600
     needs: {config: [HUGETLBFS], cpus: 2}
     <<: *racing
 
   - name: race-{memory}
     matrix:
-      memory: [thp, shmem-thp]
-    command: races --memory {memory} --racing --seconds 5
+      memory: [thp, shmem-thp, mthp]
+    command: races --memory {memory} --racing --operations 600
     needs: {config: [TRANSPARENT_HUGEPAGE], cpus: 2}
-    <<: *racing
-
-  - name: race-mthp
-    command: races --memory mthp --racing --seconds 5
-    needs: {config: [TRANSPARENT_HUGEPAGE], cpus: 2}
-    try_set:
-      <<: [*busy, *mthp]
     <<: *racing

@@ -16,7 +16,7 @@ from faultfarm.bisect.text import bisection_text
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import FarmError, InputError
 from faultfarm.instruments.base import as_measured
-from faultfarm.kernel.build.kconfig import wanted_options
+from faultfarm.kernel.build.kconfig import keyed_options
 from faultfarm.kernel.source.origin import commits_of
 from faultfarm.kernel.source.patches import Patch, find_patches
 from faultfarm.kernel.variants import find_arch
@@ -118,7 +118,7 @@ def _key(task: Task, request: Request, patches: list[Patch], good: str, bad: str
     asked = request if task.keeps_seed else request.model_copy(update={"seed": 0})
     suites = load_suites(request.suites)
     programs = [path for suite in suites for path in suite.sources]
-    options = [wanted_options(request.kernel, find_arch(name)) for name in request.arches]
+    options = [keyed_options(request.kernel, find_arch(name)) for name in request.arches]
     question = [task.question, *["skipped"] * task.question.skipped]
     return digest(asked, *question, good, bad, patches, suites, options, *programs)
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from faultfarm.cli import bisect, browse, comparisons, doctor, lab, pages, push, runs
+from faultfarm.cli import bisect, browse, comparisons, doctor, hunt, lab, pages, push, runs
 from faultfarm.cli.output import print_unarchived, warn
 from faultfarm.errors import FarmError, FaultfarmError, NotArchivedError
 from faultfarm.system import interrupts
@@ -30,6 +30,7 @@ def faultfarm() -> None:
 for _module in (runs, comparisons, bisect, push, lab, browse, pages):
     for _command in _module.COMMANDS:
         faultfarm.add_command(_command)
+faultfarm.add_command(hunt.hunt)
 faultfarm.add_command(doctor.doctor)
 
 

@@ -1,7 +1,7 @@
 """One run: every architecture side by side, then one folder in the archive."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,11 +61,21 @@ class ActiveRun:
     def run(self) -> Run:
         """Even an interrupted run is archived with what it had found, unless it is pending."""
         self.keep_journal()
+        is_whole, pending = self.side_by_side([arch_run.run for arch_run in self.arch_runs])
+        with shielded():
+            if not is_whole and self.target.has_pending_work:
+                raise PendingError("interrupted")
+            if is_whole and pending and not self._must_stop():
+                raise max(pending, key=lambda error: error.cause)
+            return self.finish()
+
+    def side_by_side(self, tasks: Sequence[Callable[[], None]]) -> tuple[bool, list[PendingError]]:
+        """Whether they ended with no interrupt, and what they have left waiting in a queue."""
         is_whole, pending = True, list[PendingError]()
         try:
-            with ThreadPoolExecutor(len(self.arch_runs)) as pool:
+            with ThreadPoolExecutor(len(tasks) or 1) as pool:
                 try:
-                    left = {pool.submit(arch_run.run) for arch_run in self.arch_runs}
+                    left = {pool.submit(task) for task in tasks}
                     while left and not self._must_stop():
                         done, left = wait(left, return_when=FIRST_COMPLETED)
                         for error in filter(None, (future.exception() for future in done)):
@@ -80,20 +90,15 @@ class ActiveRun:
                         pool.shutdown()
         finally:
             process.resume()
-        with shielded():
-            if not is_whole and self.target.has_pending_work:
-                raise PendingError("interrupted")
-            if is_whole and pending and not self._must_stop():
-                raise max(pending, key=lambda error: error.cause)
-            return self.finish()
+        return is_whole, pending
 
     def keep_journal(self) -> None:
         """From now on, a kill loses nothing. A target with a queue keeps the consoles itself."""
         if not self.target.has_queue:
-            self.context.journal.start(self.context.staging.folder, self._so_far())
+            self.context.journal.start(self.context.staging.folder, self.so_far())
 
-    def finish(self) -> Run:
-        run = self._so_far()
+    def finish(self, amend: Callable[[Run], None] = lambda _: None) -> Run:
+        amend(run := self.so_far())
         judge_change(run, self.arch_runs)
         return finish(run, self.context.staging, self.archive)
 
@@ -106,7 +111,7 @@ class ActiveRun:
     def _source(self) -> SourceInfo:
         return _keep_source(self.context.source, self.context.staging)
 
-    def _so_far(self) -> Run:
+    def so_far(self) -> Run:
         context, request = self.context, _public(self.context.request)
         findings = [arch_run.findings for arch_run in self.arch_runs]
         results = [result for arch_run in self.arch_runs for result in arch_run.results()]

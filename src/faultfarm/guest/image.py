@@ -60,6 +60,7 @@ def _plan_fields(planned: Planned, seed: int, *, announces: bool) -> Iterator[st
     yield from (f"program={name}" for name in case.needs.programs)
     yield from (f"set={path}={value}" for path, value in case.set.items())
     yield from (f"try_set={path}={value}" for path, value in case.try_set.items())
+    yield from (f"expected_error={text}" for text in case.expected_errors)
     counters = {name for text in case.expect for name in Condition.parse(text).names}
     yield from (f"show={name}" for name in sorted(counters))
     if announces:

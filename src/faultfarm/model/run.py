@@ -7,6 +7,7 @@ from typing import Literal
 
 from faultfarm.model.base import DataModel
 from faultfarm.model.coverage import Coverage
+from faultfarm.model.hunt import Hunt
 from faultfarm.model.request import Request
 
 FORMAT = 1
@@ -170,6 +171,7 @@ class Run(DataModel):
     results: list[Result] = []
     crashes: list[Crash] = []
     coverage: Coverage | None = None  # None if there was nothing to measure, or a build failed
+    hunt: Hunt | None = None
     notes: list[str] = []
 
     @property

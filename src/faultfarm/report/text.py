@@ -17,7 +17,9 @@ from faultfarm.model.describe import (
     trace_text,
     troubles,
 )
+from faultfarm.model.hunt import Hunt
 from faultfarm.model.run import BOOT, Result, Run
+from faultfarm.system.formatting import counted
 from faultfarm.system.text import strip_control_chars
 
 MAX_TROUBLES = 20
@@ -34,12 +36,35 @@ def result_line(result: Result) -> str:
 
 def summary(run: Run, folder: Path | None) -> str:
     """A run that is not in the archive has no folder."""
-    lines = [*trouble_lines(run), *(f"note: {note}" for note in run.notes), describe_source(run)]
+    lines = [*trouble_lines(run), *hunt_lines(run.hunt, folder)]
+    lines += [*(f"note: {note}" for note in run.notes), describe_source(run)]
     lines += [*verdict_lines(run), *coverage_lines(run.coverage)]
     verdict = f"{VERDICTS[run.verdict]}: run {run.id}, {run.seconds:.0f} s"
     lines.append(describe_coverage.with_caveat(verdict, run.coverage))
     lines.append((folder / "index.html").as_uri() if folder else f"to repeat it: {run.command}")
     return strip_control_chars("\n".join(lines))
+
+
+def hunt_lines(hunt: Hunt | None, folder: Path | None) -> Iterator[str]:
+    if not hunt:
+        return
+    for number, finding in enumerate(hunt.findings, start=1):
+        yield f"Finding {number}: {finding.title}"
+        times = counted(len(finding.seen), "time", "times")
+        yield f"    seen {times}, first in {finding.case} on {finding.arch}"
+        yield from [f"    after: {finding.steps}"] * bool(finding.steps)
+        state = "confirmed" if finding.is_confirmed else "not confirmed"
+        for label, name in (
+            (f"reproducer ({state})", finding.reproducer),
+            ("mail", finding.report),
+        ):
+            yield from [f"    {label}: {(folder or Path()) / name}"] if name else []
+        yield ""
+    findings = counted(len(hunt.findings), "finding", "findings")
+    yield (
+        f"{findings} in {hunt.sequences} sequences; {hunt.kept} were kept for later hunts, "
+        f"beside {hunt.resumed} from earlier ones"
+    )
 
 
 def verdict_lines(run: Run) -> Iterator[str]:

@@ -10,6 +10,8 @@ _THP = "/sys/kernel/mm/transparent_hugepage"
 _SCANNER = "/sys/kernel/debug/sched/numa_balancing"
 _UFFD_WP_SINCE = {"x86_64": (5, 7), "arm64": (6, 10)}
 _HAVE_SOFT_DIRTY = ("x86_64", "ppc64le")
+_HAVE_MINOR_FAULTS = ("x86_64", "arm64")
+_INJECTORS = ("FAULT_INJECTION_DEBUG_FS", "FAILSLAB", "FAIL_PAGE_ALLOC")
 
 
 def expected_features(
@@ -45,6 +47,8 @@ def expected_features(
         release >= (6, 15) or (on("SCHED_DEBUG") and release >= (5, 13))
     )
     ram_disks = int(config.get("CONFIG_BLK_DEV_RAM_COUNT", 0)) * on("BLK_DEV_RAM", "DEVTMPFS")
+    has_uffd, has_thp = on("USERFAULTFD"), on("TRANSPARENT_HUGEPAGE")
+    has_debugfs = on("DEBUG_FS_ALLOW_ALL")
     features = {
         "hugetlb": on("HUGETLBFS"),
         "ram-disk": ram_disks >= 1,
@@ -55,6 +59,27 @@ def expected_features(
         "uffd-wp": on("USERFAULTFD") and can_protect,
         "uffd-wp-shared": has_markers,
         "uffd-wp-unpopulated": has_markers and release >= (6, 4),
+        "userfaultfd": has_uffd,
+        "uffd-wp-async": has_markers and release >= (6, 7),
+        "uffd-minor": has_uffd and arch in _HAVE_MINOR_FAULTS and release >= (5, 14),
+        "uffd-poison": has_uffd and release >= (6, 6),
+        "uffd-move": has_uffd and release >= (6, 8),
+        "PAGEMAP_SCAN": on("PROC_PAGE_MONITOR") and release >= (6, 7),
+        "mseal": release >= (6, 10),
+        "MAP_DROPPABLE": release >= (6, 11),
+        "guard-pages": on("ADVISE_SYSCALLS") and release >= (6, 13),
+        "ksm": on("KSM", "ADVISE_SYSCALLS"),
+        "zswap": on("ZSWAP"),
+        "loop-device": on("BLK_DEV_LOOP") and config.get("CONFIG_BLK_DEV_LOOP_MIN_COUNT") != "0",
+        "memory.reclaim": on("MEMCG") and release >= (5, 19),
+        "long-term-pins": has_debugfs and on("GUP_TEST") and release >= (6, 2),
+        "test-hmm": on("TEST_HMM"),
+        "hwpoison": has_debugfs and on("HWPOISON_INJECT"),
+        "fault-injection": has_debugfs and on(*_INJECTORS),
+        "shmem-mthp": has_thp and on("SHMEM") and release >= (6, 11),
+        "hugetlb-2048kB": on("HUGETLBFS") and (arch == "x86_64" or on("ARM64_4K_PAGES")),
+        "hugetlb-64kB": on("HUGETLBFS", "ARM64_4K_PAGES"),
+        "hugetlb-32768kB": on("HUGETLBFS", "ARM64_4K_PAGES"),
         "soft-dirty": has_soft_dirty or has_lost_soft_dirty,
         "MADV_COLLAPSE": on("TRANSPARENT_HUGEPAGE") and release >= (6, 1),
         "mthp": has_mthp,

@@ -105,6 +105,7 @@ class Case(Strict):
     disk: bool = False
     lock_stats: bool = False
     shares_cores: bool = False  # it races nothing and times nothing, so a busy host will do
+    expected_errors: Words = Field([], repr=False)  # parts of kernel messages that it provokes
     sweep: Text | None = None  # the option that takes a number of workers
     metrics: dict[str, MetricInfo] = {}
     per: str | None = None  # the metric that says how much work was done

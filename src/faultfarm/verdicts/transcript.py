@@ -21,6 +21,7 @@ class CaseLog:
     end: str | None = None  # "exit 0 1.234", "signal 9 0.5", "timeout", "skip WHY", "error WHY"
     damage: str | None = None  # why the output cannot be trusted to be whole
     reports: list[Report] = field(default_factory=list)
+    expected_errors: list[str] = field(default_factory=list)  # that the case provokes
 
 
 class Transcript:
@@ -62,6 +63,8 @@ class Transcript:
             return record
         if is_damaged(line):
             return None  # a case's output, not the kernel's
+        if self.cases and any(text in line.text for text in self.cases[-1].expected_errors):
+            return None
         if report := self._reports.feed(line):
             self._blame(report)
         return report
@@ -115,6 +118,8 @@ class Transcript:
         elif record.kind == "out":
             case.output.append(unescape(self._partial_output + record.text))
             self._partial_output = ""
+        elif record.kind == "expect" and record.text:
+            case.expected_errors.append(record.text)
         elif record.kind == "count":
             case.counters |= {k: int(v) for k, v in re.findall(r"(\w+)=(-?\d+)", record.text)}
         elif record.kind == "overflow":

@@ -49,16 +49,20 @@ bool read_setting(const char *path, char *text, size_t size)
 }
 
 /* The number in a line "name 123" or "name: 123 kB" */
-long read_field(const char *path, const char *name)
+long find_field(const char *text, const char *name)
 {
 	size_t length = strlen(name);
-	char text[16384];
 
-	if (!read_text(path, text, sizeof(text)))
-		return -1;
-	for (char *at = text; (at = strstr(at, name)); at += length)
+	for (const char *at = text; (at = strstr(at, name)); at += length)
 		if ((at == text || at[-1] == '\n' || at[-1] == ' ') &&
 		    (at[length] == ':' || at[length] == ' '))
 			return strtol(at + length + 1, NULL, 10);
 	return -1;
+}
+
+long read_field(const char *path, const char *name)
+{
+	char text[16384];
+
+	return read_text(path, text, sizeof(text)) ? find_field(text, name) : -1;
 }

@@ -39,7 +39,7 @@ static cpu_set_t nodes_with_memory(void)
 }
 
 /* Workloads count nodes from 0 without gaps; POWER machines number them 0 and 8. */
-static int kernel_node(int node)
+int kernel_node(int node)
 {
 	cpu_set_t nodes = nodes_with_memory();
 

@@ -75,6 +75,10 @@ enum { BEGIN_COUNTING = 'b', END_COUNTING = 'e' };
 void begin_counting(void);
 void end_counting(void);
 
+/* mark.c: coverage is recorded for each part of a boot */
+void open_mark(void);
+void mark_part(void);
+
 /* random.c: repeatable from the run's seed */
 uint64_t run_seed(void);
 uint64_t random_next(uint64_t *state);
@@ -84,7 +88,8 @@ uint64_t random_next(uint64_t *state);
 bool read_text(const char *path, char *text, size_t size);
 bool write_text(const char *path, const char *text);
 bool read_setting(const char *path, char *text, size_t size);
-long read_field(const char *path, const char *name); /* -1 if absent */
+long find_field(const char *text, const char *name); /* -1 if absent */
+long read_field(const char *path, const char *name);
 #define vmstat(name) read_field("/proc/vmstat", name)
 #define meminfo(name) read_field("/proc/meminfo", name)
 
@@ -123,6 +128,7 @@ void check_huge_pool(long free, long reserved, const char *when);
 /* topology.c */
 int cpu_count(void);
 int node_count(void);
+int kernel_node(int node);
 int cpus_on_node(int node);
 void run_on_node(int node);
 void run_on_cpu(long index); /* counts the online CPUs, round and round */

@@ -1,93 +1,145 @@
-/* Compare what the kernel says of the region with the model. */
-#include "model.h"
+/* After each step: compare pagemap and the hugetlb pool with the model, and learn the rest. */
+#include "operations.h"
+
+static char mismatch[160];
+static long mismatched_page;
 
 static void compare(long page, const char *bit, enum certainty expected, bool found)
 {
-	check(expected == MAYBE || found == (expected == YES), "pagemap says page %ld is %s%s%s",
-	      page, found ? "" : "not ", bit, region.is_child ? " in the child" : "");
+	if (expected == MAYBE || found == (expected == YES) || *mismatch)
+		return;
+	mismatched_page = page;
+	snprintf(mismatch, sizeof(mismatch), "pagemap says page %ld is %s%s%s", number_of(page),
+		 found ? "" : "not ", bit, region.is_child ? " in the child" : "");
+}
+
+static void compare_tracking(long i, uint64_t entry)
+{
+	const struct page *page = &region.pages[i];
+	enum certainty protected = page->write_protected, dirty = page->soft_dirty;
+
+	if (has(RACERS)) {
+		if (protected != NO && region.uffd_mode != BY_SIGBUS)
+			protected = has_racer_written(i, WRITE_PROTECTION) ? NO : MAYBE;
+		dirty = has(PRIVATE) && !has(DROPPABLE) && has_racer_written(i, SOFT_DIRTINESS) ? YES : MAYBE;
+	}
+	/* A poison marker refuses every access, so its bit means nothing. */
+	if (has(HAS_UFFD_WP) && page->poisoned == NO)
+		compare(i, "uffd-wp", protected, entry & PAGEMAP_UFFD_WP);
+	if (has(HAS_SOFT_DIRTY) && !content_of(i)->is_damaged)
+		compare(i, "soft-dirty", dirty, entry & PAGEMAP_SOFT_DIRTY);
+}
+
+static void compare_presence(long i, uint64_t entry)
+{
+	const struct page *page = &region.pages[i];
+	/* Compaction may be migrating the page. */
+	bool is_migrating = page->present == YES && entry & PAGEMAP_SWAPPED && !is_on_swap(entry);
+	int node = page->node < 0 ? -1 : node_of(address_of(i));
+
+	compare(i, "present", page->present, entry & PAGEMAP_PRESENT || is_migrating);
+	if (page->has_copy && has_data(i) && !page->copy.is_damaged)
+		compare(i, "present or swapped", YES, entry & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED));
+	if (entry & PAGEMAP_PRESENT && has(HAS_FILE))
+		compare(i, "the file's", page->has_copy ? NO : YES, entry & PAGEMAP_FILE);
+	check(node < 0 || node == page->node, "page %ld is on node %d, expected node %d",
+	      number_of(i), node, page->node);
+}
+
+static void compare_page(long i, uint64_t entry)
+{
+	const struct page *page = &region.pages[i];
+	uint64_t pinned = content_of(i)->pinned_frame;
+
+	if (page->flags & UNMAPPED) {
+		compare(i, "mapped", NO, entry);
+		return;
+	}
+	if (pinned && frame_of(entry) && !region.is_child && !(has(PRIVATE) && entry & PAGEMAP_FILE))
+		compare(i, "the page that was pinned", YES, frame_of(entry) == pinned);
+	compare_tracking(i, entry);
+	if (!has(BACKGROUND))
+		compare_presence(i, entry);
+}
+
+static void learn_copy(long i, uint64_t entry)
+{
+	bool is_anonymous = entry & PAGEMAP_PRESENT ? !(entry & PAGEMAP_FILE) : is_on_swap(entry);
+
+	if (region.pages[i].may_be_copied && has(HAS_FILE) && is_anonymous)
+		note_copy(i);
+	region.pages[i].may_be_copied = false;
+}
+
+static void learn(long i, uint64_t entry)
+{
+	struct page *page = &region.pages[i];
+
+	page->present = entry & PAGEMAP_PRESENT ? YES :
+			entry & PAGEMAP_SWAPPED && !is_on_swap(entry) && page->present != NO ? MAYBE : NO;
+	page->write_protected = entry & PAGEMAP_UFFD_WP ? YES : NO;
+	/* A set bit may be only the VMA's, and need not last. */
+	if (!(entry & PAGEMAP_SOFT_DIRTY))
+		page->soft_dirty = NO;
+	if (page->clean_frame != frame_of(entry))
+		page->clean_frame = 0;
 }
 
 void audit_pages(void)
 {
-	uint64_t entries[region.count];
+	uint64_t entries[MAX_PAGES];
 
-	read_pagemap(region.base, region.unit, region.count, entries);
+	/* Beside other threads pagemap may show a change half done, but not for long. */
+	for (int looks = 1;; looks++) {
+		read_entries(entries);
+		*mismatch = '\0';
+		for_each_page(i, WHOLE_REGION) {
+			learn_copy(i, entries[i]);
+			compare_page(i, entries[i]);
+		}
+		if (!*mismatch)
+			break;
+		if (!has(BACKGROUND) || looks == 4) {
+			witness(true, "page_state(%p) == %#lx", address_of(mismatched_page),
+				entries[mismatched_page] >> 55);
+			fail("%s", mismatch);
+		}
+		usleep(2000 * looks);
+	}
 	for_each_page(i, WHOLE_REGION) {
-		const struct page *page = &region.pages[i];
-		/* In the middle of a migration, an entry counts as swapped. */
-		uint64_t here = PAGEMAP_PRESENT | (page->present == YES ? PAGEMAP_SWAPPED : 0);
-		int node;
-
-		if (page->flags & UNMAPPED)
-			continue;
-		if (has(HAS_UFFD_WP) && (!has(RACING) || page->write_protected == NO))
-			compare(i, "uffd-wp", page->write_protected, entries[i] & PAGEMAP_UFFD_WP);
-		if (has(RACING))
-			continue;
-		compare(i, "present", page->present, entries[i] & here);
-		if (has(HAS_SOFT_DIRTY))
-			compare(i, "soft-dirty", page->soft_dirty, entries[i] & PAGEMAP_SOFT_DIRTY);
-		if (page->present == YES && entries[i] & PAGEMAP_PRESENT && !has(ANONYMOUS))
-			compare(i, "the file's", page->has_copy || !has(SHARED | SHMEM | DISK) ? NO : YES,
-				entries[i] & PAGEMAP_FILE);
-		node = page->node < 0 ? -1 : node_of(address_of(i));
-		check(node < 0 || node == page->node, "page %ld is on node %d, expected node %d",
-		      i, node, page->node);
+		region.pages[i].entry = entries[i];
+		region.has_swapped |= is_on_swap(entries[i]) || is_obstructed();
+		if (!has(BACKGROUND) && !(region.pages[i].flags & GAPS))
+			learn(i, entries[i]);
 	}
 }
 
-static long resident_pages(void)
+static void compare_pool(const char *file, const char *name, long found, long least, long most)
 {
-	static char smaps[1 << 18];
-	char *rest = smaps, *line, *end;
-	bool inside = false;
-	long kib = 0;
-
-	check(read_text("/proc/self/smaps", smaps, sizeof(smaps)), "cannot read smaps");
-	while ((line = strsep(&rest, "\n"))) {
-		char *start = (char *)strtoul(line, &end, 16);
-
-		if (*end == '-')
-			inside = start >= region.base && start < address_of(region.count);
-		else if (inside && (!strncmp(line, "Rss:", 4) || strstr(line, "_Hugetlb:")))
-			kib += atol(strchr(line, ':') + 1);
-	}
-	return kib * 1024 / region.unit;
-}
-
-void audit_rss(void)
-{
-	long least = 0, most = 0, found = resident_pages();
-
-	for_each_page(i, WHOLE_REGION) {
-		const struct page *page = &region.pages[i];
-
-		/* The zero page is present, and is nobody's. A lazy page may have become it. */
-		least += page->present == YES && ((page->has_copy && !page->is_lazy) || !has(ANONYMOUS));
-		most += page->present != NO;
-	}
-	/* Compaction may have had a page in the air. */
-	for (int tries = 0; found < least && tries < 3; tries++) {
-		usleep(50 * 1000);
-		found = resident_pages();
-	}
-	check(found >= least && found <= most, "the region's RSS is %ld pages, expected %ld to %ld",
-	      found, least, most);
+	witness(found < least || found > most, "number_in(\"%s\", \"\") == %ld", pool_file(file), found);
+	check(found >= least && found <= most, "HugePages_%s is %ld, expected %ld to %ld", name, found, least, most);
 }
 
 void audit_pool(void)
 {
-	long free = region.pool.free, least = region.pool.reserved, most = least;
-	struct huge_pool pool = huge_pool();
+	struct huge_pool pool = read_pool();
+	long free = region.pool.free, least = 0, most = 0;
+	/* These keep the pages that the region has let go. */
+	bool is_held = region.is_pinned || region.is_referenced || (region.held_child && has(PRIVATE));
 
 	for_each_page(i, WHOLE_REGION) {
-		free -= region.backing[i].allocated;
-		least += region.backing[i].reserved == YES;
-		most += region.backing[i].reserved != NO;
+		const struct content *content = has(SHARED) ? &region.file->pages[i] : &region.pages[i].copy;
+
+		free -= content->is_allocated;
+		least += content->reserved == YES;
+		most += content->reserved != NO;
 	}
-	/* A child keeps the private pages that its parent has let go. */
-	check(pool.free == free || (region.held_child && has(PRIVATE)),
-	      "HugePages_Free is %ld, expected %ld", pool.free, free);
-	check(pool.reserved >= least && pool.reserved <= most,
-	      "HugePages_Rsvd is %ld, expected %ld to %ld", pool.reserved, least, most);
+	pool.reserved -= region.pool.reserved;
+	if (region.is_pool_unknown)
+		free = pool.free, least = 0, most = pool.free;
+	/* A page that is held gives its reservation back only once it is freed. */
+	if (is_held)
+		free = MIN(free, pool.free), least = -region.count;
+	compare_pool("free", "Free", pool.free, free, free);
+	compare_pool("resv", "Rsvd", pool.reserved, least, most);
 }

@@ -1,41 +1,47 @@
 /* What this kernel can do. What it need not have is said, and left out of the sequences. */
-#include <fcntl.h>
-#include <linux/userfaultfd.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
-#include "model.h"
+#include "operations.h"
 
-#define FEATURE_WP_HUGETLBFS_SHMEM (1 << 12)
-#define FEATURE_WP_UNPOPULATED (1 << 13)
-
-static int uffd_with(uint64_t features, uint64_t *offered)
+bool is_at_least(int major, int minor)
 {
-	struct uffdio_api api = { .api = UFFD_API, .features = features };
-	int fd = syscall(SYS_userfaultfd, O_CLOEXEC);
+	static int its_major, its_minor;
+	struct utsname system;
 
-	if (fd >= 0 && ioctl(fd, UFFDIO_API, &api)) {
-		close(fd);
-		return -1;
-	}
-	*offered = api.features;
-	return fd;
+	if (!its_major && !uname(&system))
+		sscanf(system.release, "%d.%d", &its_major, &its_minor);
+	return its_major > major || (its_major == major && its_minor >= minor);
 }
 
-/* A write to a protected page raises SIGBUS, so no thread has to serve it. */
-int open_uffd(unsigned int *traits)
+static uint64_t offered_uffd_features(void)
 {
-	uint64_t wanted = UFFD_FEATURE_SIGBUS | UFFD_FEATURE_PAGEFAULT_FLAG_WP, offered = 0;
-	int fd = uffd_with(0, &offered);
+	struct uffdio_api api = { .api = UFFD_API };
+	int fd = syscall(SYS_userfaultfd, O_CLOEXEC);
 
+	ioctl(fd, UFFDIO_API, &api);
 	close(fd);
-	wanted |= *traits & ANONYMOUS ? offered & FEATURE_WP_UNPOPULATED : FEATURE_WP_HUGETLBFS_SHMEM;
-	if (fd < 0 || wanted & ~offered)
-		return -1;
-	*traits |= HAS_UFFD_WP;
-	if (wanted & (FEATURE_WP_UNPOPULATED | FEATURE_WP_HUGETLBFS_SHMEM))
-		*traits |= HAS_WP_MARKERS;
-	return uffd_with(wanted, &offered);
+	return api.features;
+}
+
+static uint64_t marker_feature(void)
+{
+	return has(ANONYMOUS) ? UFFD_FEATURE_WP_UNPOPULATED : UFFD_FEATURE_WP_HUGETLBFS_SHMEM;
+}
+
+static uint64_t minor_feature(void)
+{
+	return has(HUGETLB) ? UFFD_FEATURE_MINOR_HUGETLBFS : UFFD_FEATURE_MINOR_SHMEM;
+}
+
+uint64_t uffd_features(enum uffd_mode mode)
+{
+	static const uint64_t of_mode[] = {
+		[BY_SIGBUS] = UFFD_FEATURE_SIGBUS,
+		[WITH_EVENTS] = UFFD_FEATURE_EVENT_FORK | UFFD_FEATURE_EVENT_REMAP |
+				UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_UNMAP,
+		[ASYNCHRONOUS] = UFFD_FEATURE_WP_ASYNC,
+	};
+
+	return of_mode[mode] | (has(HAS_WP_MARKERS) ? marker_feature() : 0);
 }
 
 static bool tracks_soft_dirty(void)
@@ -48,24 +54,40 @@ static bool tracks_soft_dirty(void)
 	return entry & PAGEMAP_SOFT_DIRTY;
 }
 
-static bool is_at_least(int major, int minor)
+static bool has_scan(void)
 {
-	struct utsname system;
-	int its_major = 0, its_minor = 0;
+	int fd = open("/proc/self/pagemap", O_RDONLY);
+	bool works = !ioctl(fd, PAGEMAP_SCAN, &(struct pm_scan_arg){ .size = sizeof(struct pm_scan_arg) });
 
-	uname(&system);
-	sscanf(system.release, "%d.%d", &its_major, &its_minor);
-	return its_major > major || (its_major == major && its_minor >= minor);
+	close(fd);
+	return works;
 }
 
-static unsigned int trait_if(bool condition, unsigned int trait, const char *lack)
+static bool takes_advice(int advice)
+{
+	return !madvise(NULL, 0, advice);
+}
+
+static bool exists(const char *path)
+{
+	return !access(path, F_OK);
+}
+
+static bool lists(const char *path, const char *word)
+{
+	char text[512];
+
+	return read_text(path, text, sizeof(text)) && strstr(text, word);
+}
+
+static uint64_t trait_if(bool condition, uint64_t trait, const char *lack)
 {
 	if (!condition)
 		printf("not checked: %s\n", lack);
 	return condition ? trait : 0;
 }
 
-static unsigned int feature_if(bool works, unsigned int trait, const char *feature)
+static uint64_t feature_if(bool works, uint64_t trait, const char *feature)
 {
 	check(works || !is_expected(feature), LOST_FEATURE, feature);
 	if (!works)
@@ -73,25 +95,77 @@ static unsigned int feature_if(bool works, unsigned int trait, const char *featu
 	return works ? trait : 0;
 }
 
-unsigned int kernel_traits(unsigned int traits)
+static uint64_t wp_async_if(bool works, uint64_t traits)
 {
-	unsigned int found = traits;
+#ifdef __aarch64__
+	if (steps_round(ARM64_WP_ASYNC_WARNING))
+		traits = trait_if(false, traits, "uffd-wp-async, for a known bug");
+#endif
+	return feature_if(works, traits, "uffd-wp-async");
+}
 
-	found |= trait_if(node_count() > 1, HAS_NODES, "migration, with only one node");
-	if (!(traits & DISK)) {
-		close(open_uffd(&found));
-		feature_if(found & HAS_UFFD_WP, 0, traits & ANONYMOUS ? "uffd-wp" : "uffd-wp-shared");
-		if (traits & ANONYMOUS && found & HAS_UFFD_WP)
-			feature_if(found & HAS_WP_MARKERS, 0, "uffd-wp-unpopulated");
-	}
-	if (traits & HUGETLB)
+static uint64_t uffd_traits(void)
+{
+	uint64_t offered = offered_uffd_features(), found;
+	bool has_wp = offered & UFFD_FEATURE_PAGEFAULT_FLAG_WP, has_markers = has_wp && offered & marker_feature();
+
+	if (!feature_if(offered, HAS_UFFD, "userfaultfd"))
+		return 0;
+	/* Any file can be tracked, but only by the kernel itself. */
+	if (has(DISK))
+		return wp_async_if(offered & UFFD_FEATURE_WP_ASYNC,
+				   HAS_UFFD | HAS_UFFD_WP | HAS_WP_MARKERS | HAS_WP_ASYNC);
+	found = HAS_UFFD | (has(ANONYMOUS) ? feature_if(has_wp, HAS_UFFD_WP, "uffd-wp") :
+		feature_if(has_markers, HAS_UFFD_WP | HAS_WP_MARKERS, "uffd-wp-shared"));
+	if (has(ANONYMOUS) && has_wp)
+		found |= feature_if(has_markers, HAS_WP_MARKERS, "uffd-wp-unpopulated");
+	if (has_wp)
+		found |= wp_async_if(offered & UFFD_FEATURE_WP_ASYNC, HAS_WP_ASYNC);
+	if (has(HAS_FILE))
+		found |= feature_if(offered & minor_feature(), HAS_UFFD_MINOR, "uffd-minor");
+	if (has(ANONYMOUS))
+		found |= feature_if(offered & UFFD_FEATURE_MOVE, HAS_UFFD_MOVE, "uffd-move");
+	return found | feature_if(offered & UFFD_FEATURE_POISON, HAS_UFFD_POISON, "uffd-poison");
+}
+
+/* Without these there is no such memory to test. */
+static void require_kind(void)
+{
+	if (has(MTHP) && !exists(has(SHMEM) ? "/sys/kernel/mm/transparent_hugepage/hugepages-256kB/shmem_enabled" :
+					      "/sys/kernel/mm/transparent_hugepage/hugepages-256kB"))
+		lacks(has(SHMEM) ? "shmem-mthp" : "mthp", "multi-size THP");
+	if (has(DROPPABLE) && mmap(NULL, page_size, PROT_RW, MAP_DROPPABLE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+		lacks("MAP_DROPPABLE", "MAP_DROPPABLE");
+	if (has(POISONING) && !exists("/sys/kernel/debug/hwpoison/corrupt-pfn"))
+		lacks("hwpoison", "injector of memory errors");
+}
+
+uint64_t kernel_traits(void)
+{
+	uint64_t found = trait_if(node_count() > 1, HAS_NODES, "migration, with only one node");
+
+	require_kind();
+	if (!has(DROPPABLE))
+		found |= uffd_traits();
+	if (has(HUGETLB))
 		found |= trait_if(is_at_least(6, 9), RESTORES_RESERVATIONS,
 				  "reservations after MADV_DONTNEED, which Linux keeps since 6.9");
 	else
-		found |= feature_if(tracks_soft_dirty(), HAS_SOFT_DIRTY, "soft-dirty");
-	if (traits & THP)
-		found |= feature_if(!madvise(NULL, 0, MADV_COLLAPSE), HAS_COLLAPSE, "MADV_COLLAPSE");
-	if (traits & MTHP && access("/sys/kernel/mm/transparent_hugepage/hugepages-256kB", F_OK))
-		lacks("mthp", "multi-size THP");
-	return found;
+		found |= feature_if(tracks_soft_dirty(), HAS_SOFT_DIRTY, "soft-dirty") |
+			 trait_if(lists("/proc/swaps", "/dev/ram0"), HAS_SWAP, "swapoff, with no swap") |
+			 feature_if(exists("/sys/module/zswap/parameters/enabled"), HAS_ZSWAP, "zswap") |
+			 feature_if(exists("/dev/loop0"), HAS_LOOP, "loop-device") |
+			 feature_if(takes_advice(MADV_MERGEABLE), HAS_KSM, "ksm");
+	if (has(LARGE))
+		found |= feature_if(takes_advice(MADV_COLLAPSE), HAS_COLLAPSE, "MADV_COLLAPSE");
+	if (has(ANONYMOUS) ? !has(STACK) : !has(HUGETLB) && is_at_least(6, 15))
+		found |= feature_if(takes_advice(MADV_GUARD_INSTALL), HAS_GUARDS, "guard-pages");
+	return found | feature_if(has_scan(), HAS_SCAN, "PAGEMAP_SCAN") |
+	       feature_if(!PLAIN(mseal, 0, 0, 0), has(STACK) ? 0 : HAS_SEAL, "mseal") |
+	       feature_if(exists("/sys/kernel/debug/gup_test") && is_at_least(6, 2), HAS_PINS, "long-term-pins") |
+	       feature_if(exists("/dev/hmm_dmirror0"), HAS_DEVICE, "test-hmm") |
+	       feature_if(lists("/sys/fs/cgroup/cgroup.controllers", "memory") && is_at_least(5, 19),
+			  HAS_CGROUP, "memory.reclaim") |
+	       feature_if(exists("/sys/kernel/debug/failslab") && exists("/sys/kernel/debug/fail_page_alloc"),
+			  HAS_INJECTION, "fault-injection");
 }

@@ -1,84 +1,64 @@
-/* races --memory KIND [--racing] [--seconds N] [--round N --ops 'SEQUENCE'] */
-#include "model.h"
+/* races --memory KIND [OPTION...]. docs/races.md has the options. */
+#include "trial.h"
 
-#define RACE_SECONDS 0.1 /* how long one racing sequence loops */
-#define REPLAY_SECONDS 20
+struct search search = { .kind = "anonymous", .operations = 2000 };
 
-struct race_totals *totals;
-
-static const char *kind = "anonymous";
-
-static uint64_t seed_of(long round)
+static void read_corpus(const char *text)
 {
-	uint64_t state = run_seed();
+	char *rest = strdup(text), *sequence;
 
-	for (const char *letter = kind; *letter; letter++)
-		state = random_next(&state) + *letter;
-	state += round;
-	return random_next(&state);
+	while ((sequence = strsep(&rest, "|")) && search.corpus_size < MAX_CORPUS)
+		if (*sequence)
+			search.corpus[search.corpus_size++] = sequence;
 }
 
-static _Noreturn void report(const struct sequence *sequence, const char *failure, long round)
+static void report_work(bool list_missed)
 {
-	printf("REPLAY: --round %ld --ops '%s'\n", round, describe(sequence));
-	fail("%s; seed %lu, %s: %s", failure, run_seed(), has(RACING) ? "looping" : "after",
-	     describe(sequence));
-}
-
-static void replay(const char *text, long round)
-{
-	double end = now() + REPLAY_SECONDS;
-	struct sequence sequence;
-	const char *failure;
-
-	parse(&sequence, text);
-	do
-		if ((failure = run_trial(&sequence, seed_of(round), 5 * RACE_SECONDS)))
-			report(&sequence, failure, round);
-	while (has(RACING) && now() < end);
-}
-
-static void explore(long seconds)
-{
-	double end = now() + seconds;
-	long round;
-
-	printf("seed %lu\n", run_seed());
-	for (round = 0; now() < end; round++) {
-		struct sequence sequence;
-		const char *failure;
-
-		generate(&sequence, seed_of(round));
-		failure = run_trial(&sequence, seed_of(round), RACE_SECONDS);
-		if (failure) {
-			printf("round %ld: %s: %s\n", round, failure, describe(&sequence));
-			failure = shrink(&sequence, failure, seed_of(round), 5 * RACE_SECONDS);
-			report(&sequence, failure, round);
-		}
+	if (has(RACERS)) {
+		metric("racing_faults", shared->faults);
+		metric("racing_accesses", shared->overlaps);
+	} else {
+		report_combinations(list_missed);
 	}
-	metric("sequences", round);
-	metric("operations", totals->steps);
-	if (has(RACING)) {
-		metric("racing_faults", totals->faults);
-		metric("racing_accesses", totals->overlaps);
-	}
+	if (has(BACKGROUND))
+		metric("background_operations", shared->background_steps);
 }
 
 int main(int argc, char **argv)
 {
-	const char *operations = NULL;
-	long seconds = 3, round = 0;
-	bool racing = false;
+	bool racing = false, background = false, poison = false, list_missed = false;
+	const char *steps = NULL, *known_bugs = "", *corpus = "";
+	long round = 0, huge_kib = 0;
+	int findings = 0;
 
 	(void)argc;
-	OPTIONS(argv, { "memory", .text = &kind }, { "racing", .flag = &racing },
-		{ "seconds", .number = &seconds }, { "ops", .text = &operations },
-		{ "round", .number = &round });
-	totals = (struct race_totals *)map_guarded(page_size, MAP_SHARED, -1);
-	choose_region(kind, racing);
-	if (operations)
-		replay(operations, round);
+	OPTIONS(argv, { "memory", .text = &search.kind }, { "huge-kib", .number = &huge_kib },
+		{ "racing", .flag = &racing }, { "background", .flag = &background },
+		{ "poison", .flag = &poison }, { "operations", .number = &search.operations },
+		{ "seconds", .number = &search.seconds }, { "list-missed", .flag = &list_missed },
+		{ "keep-going", .flag = &search.keeps_going }, { "known-bugs", .text = &known_bugs },
+		{ "hunt", .flag = &search.is_hunt }, { "corpus", .text = &corpus },
+		{ "ops", .text = &steps }, { "round", .number = &round }, { "trace", .flag = &is_tracing });
+	shared = mmap(NULL, sizeof(*shared), PROT_RW, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	must(dup2(STDOUT_FILENO, TRACE_FD));
+	look_for_known_bugs(known_bugs);
+	is_in_helper = true;
+	choose_kind(search.kind, (racing ? RACERS : 0) | (racing || background ? BACKGROUND : 0) |
+		    (poison ? POISONING : 0), huge_kib);
+	is_in_helper = false;
+	list_operations();
+	plan_combinations();
+	read_corpus(corpus);
+	if (search.is_hunt)
+		open_mark();
+	prepare_machine();
+	note_accounts();
+	if (steps)
+		replay(steps, round);
 	else
-		explore(seconds);
-	return 0;
+		findings = explore();
+	leave_machine();
+	if (!steps)
+		report_work(list_missed);
+	return findings > 0;
 }

@@ -1,41 +1,70 @@
 /*
- * A model-based tester. It applies random operations to one region of memory,
- * keeps a shadow of what each page must look like, and checks the kernel
- * against it: alone, and then with threads faulting on the same pages.
+ * A model-based tester. It applies operations to one region of memory, keeps a
+ * shadow of what each page must look like, and checks the kernel against it:
+ * alone, beside a background thread, and with threads faulting on the same pages.
+ *
+ * This file has the model. operations.h has what changes it, and trial.h the search.
  */
 #ifndef MODEL_H
 #define MODEL_H
 
+#include "uapi.h"
 #include "workload.h"
 
-#define MAX_STEPS 64
-#define HOT_PAGES 24 /* where racers and most operations go */
+#define MAX_PAGES 34 /* that the model tracks */
+#define MAX_HOT 24   /* where racers and most operations go */
+#define MAX_RACERS 8 /* more would only wait for each other's page-table locks */
 
-/* What the kernel promises is often less than what it does. */
+/* MAYBE is for what the kernel is free to choose. The next audit then learns what it chose. */
 enum certainty { NO, YES, MAYBE };
 
-/* What a kind of memory is, or what a trial is like */
+/* What a kind of memory is, what a trial is like, and what the kernel can do */
 enum trait {
-	PRIVATE = 1 << 0,
-	SHARED = 1 << 1,
-	ANONYMOUS = 1 << 2, /* private, with no file behind it */
-	SHMEM = 1 << 3,
-	DISK = 1 << 4,
-	HUGETLB = 1 << 5,
-	THP = 1 << 6,
-	MTHP = 1 << 7,
-	STACK = 1 << 8,
-	FULL_POOL = 1 << 9, /* not one hugetlb page to spare */
-	RACING = 1 << 10,
-	RACING_COPIES = 1 << 11, /* racers copy a file's pages when they please */
-	HAS_NODES = 1 << 12,
-	HAS_SOFT_DIRTY = 1 << 13,
-	HAS_UFFD_WP = 1 << 14,
-	HAS_WP_MARKERS = 1 << 15, /* uffd-wp sticks to pages that are not mapped */
-	HAS_COLLAPSE = 1 << 16,
-	RESTORES_RESERVATIONS = 1 << 17,
+	PRIVATE = 1ull << 0,
+	SHARED = 1ull << 1,
+	ANONYMOUS = 1ull << 2, /* private small or transparent pages, with no file behind them */
+	HAS_FILE = 1ull << 3,
+	SHMEM = 1ull << 4,
+	DISK = 1ull << 5,
+	HUGETLB = 1ull << 6,
+	THP = 1ull << 7,
+	MTHP = 1ull << 8,
+	STACK = 1ull << 9,
+	DROPPABLE = 1ull << 10,
+	SPARSE = 1ull << 11,	/* two PUDs long, and nearly empty */
+	FULL_POOL = 1ull << 12, /* not one hugetlb page to spare */
+
+	RACERS = 1ull << 16,
+	BACKGROUND = 1ull << 17,    /* a second thread may reclaim, migrate and so on */
+	UNSEEN_COPIES = 1ull << 18, /* other threads copy a file's pages when they please */
+	POISONING = 1ull << 19,
+
+	HAS_NODES = 1ull << 24,
+	HAS_SOFT_DIRTY = 1ull << 25,
+	HAS_UFFD = 1ull << 26,
+	HAS_UFFD_WP = 1ull << 27,
+	HAS_WP_MARKERS = 1ull << 28, /* uffd-wp sticks to pages that are not mapped */
+	HAS_WP_ASYNC = 1ull << 29,
+	HAS_UFFD_MINOR = 1ull << 30,
+	HAS_UFFD_MOVE = 1ull << 31,
+	HAS_UFFD_POISON = 1ull << 32,
+	HAS_COLLAPSE = 1ull << 33,
+	HAS_SCAN = 1ull << 34,
+	HAS_KSM = 1ull << 35,
+	HAS_PINS = 1ull << 36,
+	HAS_DEVICE = 1ull << 37,
+	HAS_SEAL = 1ull << 38,
+	HAS_GUARDS = 1ull << 39,
+	HAS_CGROUP = 1ull << 40,
+	HAS_INJECTION = 1ull << 41,
+	HAS_ZSWAP = 1ull << 42,
+	HAS_LOOP = 1ull << 43,
+	HAS_SWAP = 1ull << 44,
+	RESTORES_RESERVATIONS = 1ull << 45,
 };
+#define LARGE (THP | MTHP)
 #define has(wanted) (region.traits & (wanted))
+#define has_all(wanted) (has(wanted) == (wanted))
 
 /* What a page's VMA is like. An operation stops short of pages that it does not suit. */
 enum page_flag {
@@ -45,143 +74,187 @@ enum page_flag {
 	LOCKED = 1 << 3,
 	DONT_FORK = 1 << 4,
 	WIPE_ON_FORK = 1 << 5,
-	REGISTERED = 1 << 6,
-	UNREGISTERED = 1 << 7,
-	GROWS = 1 << 8, /* a stack's lower half, which comes and goes */
-	MOVING = 1 << 9,
+	UFFD_MISSING = 1 << 6,
+	UFFD_WP = 1 << 7,
+	UFFD_MINOR = 1 << 8,
+	SEALED = 1 << 9,
+	MERGEABLE = 1 << 10,
+	GUARDED = 1 << 11,
+	GROWS = 1 << 12, /* a stack's lower half, which comes and goes */
+	MOVING = 1 << 13,
+	/* These follow from the layout, and flags_of() adds them. */
+	WIDE = 1 << 14, /* it stands for the untouched pages after it, too */
+	VAST = 1 << 15, /* and those are too many to map */
 };
 #define GAPS (UNMAPPED | GROWS)
+#define REGISTERED (UFFD_MISSING | UFFD_WP | UFFD_MINOR)
+
+/* The model's two words in each page. The racers have the ones between. */
+enum word { HEAD, TAIL };
+
+/* A page of the file, or a private copy */
+struct content {
+	uint64_t words[2];
+	uint64_t pinned_frame;
+	bool is_damaged;	   /* by a memory error in its folio */
+	bool is_allocated;	   /* from the hugetlb pool */
+	enum certainty reserved;   /* in the hugetlb pool */
+	unsigned long truncations; /* each also drops every private copy, in every process */
+};
 
 struct page {
 	unsigned int flags;
-	bool has_copy; /* of its own, holding value; otherwise the backing shows */
-	bool is_lazy;  /* MADV_FREE: it may turn to zero */
-	uint64_t value;
-	enum certainty present, soft_dirty, write_protected;
+	long index; /* of its page in the file */
+	struct content copy;
+	bool has_copy;	      /* otherwise the file shows, or zeros */
+	bool may_be_copied;   /* by this step, with no change to its data */
+	bool is_lazy;	      /* it may turn to zeros */
+	uint64_t clean_frame; /* that MADV_FREE cleaned, and nothing has written since */
+	uint64_t mirrored_frame; /* that a device has read */
+	enum certainty present, soft_dirty, write_protected, poisoned;
 	int node, bound_node; /* -1 for unknown, and for none */
-
-	/* For the racers: see racers.c */
-	atomic_ulong access, wipes;
+	uint64_t entry;	      /* in pagemap, after the last step */
 };
 
-/* What lies behind a page. A forked child shares this. */
-struct backing {
-	uint64_t value;
-	bool allocated; /* hugetlb only */
-	enum certainty reserved;
+/* Children share this with their parent. */
+struct file_model {
+	struct content pages[MAX_PAGES];
+	long length;
 };
+
+enum uffd_mode { BY_SIGBUS, BY_THREAD, WITH_EVENTS, ASYNCHRONOUS, CLOSED };
 
 extern struct region {
-	unsigned int traits;
+	uint64_t traits;
 	char *_Atomic base;
-	char *places[4]; /* where mremap can take it, each differently aligned */
-	char *attic;	 /* room for pages that leave it */
-	char *spare_page;
-	size_t unit;	 /* the size of its pages */
-	long count, first_hot;
-	int fd, uffd;
-	struct page *pages;
-	struct backing *backing;
-	struct huge_pool pool; /* before it was mapped */
-	bool is_child;
+	size_t unit; /* the size of its pages */
+	size_t offsets[MAX_PAGES + 1];
+	long count, first_hot, hot;
+	struct page pages[MAX_PAGES];
+	struct file_model *file;
+	struct huge_pool pool; /* before the region was mapped */
+	enum uffd_mode uffd_mode;
+	bool is_child, is_pinned, is_referenced, is_damaged, is_pool_unknown, has_swapped;
 	pid_t held_child;
 	uint64_t next_value;
 } region;
 
-#define address_of(page) (region.base + (page) * region.unit)
+/* Addresses and descriptors are the same in every trial. */
+#define AREA(n) ((char *)((8ul + (n)) << 33))
+#define PLACES 4	       /* where mremap can take the region, each differently aligned */
+#define ATTIC AREA(PLACES)     /* room for pages that leave the region */
+#define ALIAS AREA(PLACES + 1) /* a shared mapping of the region's file */
+#define BUFFER AREA(PLACES + 2)
+#define ZEROS AREA(PLACES + 3)
+#define BALLOON AREA(PLACES + 4)
+enum {
+	FILE_FD = 30, UFFD_FD, PAGEMAP_FD, MEMORY_FD, PIPE_IN_FD, PIPE_OUT_FD, HOLDER_IN_FD,
+	HOLDER_OUT_FD, PIN_FD, DEVICE_FD, FAIL_NTH_FD, FLAGS_FD, TRACE_FD,
+};
 
 struct range {
 	long first, count;
 };
 #define WHOLE_REGION ((struct range){ 0, region.count })
-#define bytes_of(range) ((range).count * region.unit)
-#define for_each_page(i, range) for (long i = (range).first; i < (range).first + (range).count; i++)
+#define ONE_PAGE(page) ((struct range){ page, 1 })
+#define end_of(range) ((range).first + (range).count)
+#define for_each_page(i, range) for (long i = (range).first; i < end_of(range); i++)
+#define address_of(page) (region.base + region.offsets[page])
+#define bytes_of(range) (region.offsets[end_of(range)] - region.offsets[(range).first])
+#define number_of(page) ((long)(region.offsets[page] / region.unit)) /* as people count pages */
+#define word_offset(word) ((word) == HEAD ? 0 : region.unit - sizeof(uint64_t))
 
-struct operation {
-	const char *name;
-	void (*apply)(struct range range, int choice);
-	const char *choices[5]; /* ends with NULL */
-	unsigned int needs;	/* all of these traits */
-	unsigned int never;	/* none of these traits */
-	unsigned int avoids;	/* page flags */
-	bool takes_no_range;
-	int weight;
-};
+#define frame_of(entry) ((entry) & PAGEMAP_PRESENT ? (entry) & ((1ull << 55) - 1) : 0)
+/* Markers, and entries for migration and devices, take the highest swap types. */
+#define is_on_swap(entry) ((entry) & PAGEMAP_SWAPPED && (entry) % 32 < 8)
 
-/* Each table ends with an empty entry. */
-extern const struct operation access_operations[], vma_operations[], page_operations[],
-	tracking_operations[], fork_operations[];
+/* trace.c */
+extern bool is_tracing;
+extern _Thread_local const char *traced_function;
+extern _Thread_local bool is_in_helper; /* whose own line stands for the calls that it makes */
+PRINTF(1) void trace_line(const char *format, ...);
+void trace_call(const char *name, const long arguments[6]);
+const char *fd_name(int fd);
+#define trace(...) (is_tracing ? trace_line(__VA_ARGS__) : (void)0)
+/* Before a check that is about to fail: the C condition under which a reproducer has seen the same */
+#define witness(is_wrong, format, ...) \
+	(is_tracing && (is_wrong) ? trace_line("bug_if(" format ");", __VA_ARGS__) : (void)0)
 
-struct sequence {
-	struct step {
-		const struct operation *operation;
-		struct range range;
-		int choice;
-	} steps[MAX_STEPS];
-	int length;
-};
-
-/* region.c */
-void choose_region(const char *kind, bool racing);
-void reserve_region(void);
-void map_region(void);
-void map_range(struct range range);
-void advise(struct range range, int advice);
+/* kinds.c */
+void choose_kind(const char *kind, uint64_t traits, long huge_kib);
+char *place_address(int place);
 
 /* features.c */
-unsigned int kernel_traits(unsigned int traits);
-int open_uffd(unsigned int *traits);
+uint64_t kernel_traits(void);
+uint64_t uffd_features(enum uffd_mode mode);
+bool is_at_least(int major, int minor);
+
+/* known.c */
+enum known_bug {
+	HUGETLB_MIGRATION_COUNTS_AS_THP,
+	MLOCK_UFFD_WP_FAULT_LOOP,
+	PIN_PRIVATE_THP_LOOP,
+	MREMAP_NOMEM_LEAKS_COMMITMENT,
+	MREMAP_HUGETLB_LOSES_RESERVATIONS,
+	ARM64_WP_ASYNC_WARNING,
+	UFFD_WP_IGNORES_NOMEM,
+	MADV_FREE_LOSES_CHILD_DATA,
+};
+void look_for_known_bugs(const char *list);
+bool steps_round(enum known_bug bug);
+unsigned int avoided_for_bugs(const char *operation);
+
+/* ranges.c */
+unsigned int flags_of(long page);
+unsigned int flags_in(struct range range);
+long page_at(size_t offset);
+struct range narrowed(struct range range, unsigned int avoids);
+struct range alike(struct range range, unsigned int flags);
+struct range at_most(struct range range, long count);
+enum distance { NEAR, FAR };
+struct range partner_of(struct range *range, enum distance distance);
 
 /* shadow.c: what becomes of the model */
-uint64_t expected_value(long page);
+struct content *content_of(long page);
+bool has_data(long page);
+bool is_past_end(long page);
 void set_flags(struct range range, unsigned int set, unsigned int clear);
+void note_copy(long page);
 void note_fault(long page);
 void note_write(long page, uint64_t value);
 void note_zap(long page);
+void note_unmap(struct range range);
+void note_hole(long index);
+void doubt_absence(struct range range);
 void doubt_presence(struct range range);
-void note_split(void);
+void doubt_huge_mapping(void);
+void doubt_protection(struct range range);
 void doubt_clean(void);
-void note_copies(void);
+void doubt_nodes(void);
 
-/* access.c */
-enum route { BY_CPU, BY_SYSCALL, BY_GUP };
-void judge_value(long page, const char *which, uint64_t value);
-void read_page(long page, enum route route);
-void write_page(long page, enum route route);
-void read_everything(void);
-
-/* audit.c */
-void audit_pages(void);
-void audit_rss(void);
-void audit_pool(void);
-
-/* fork.c, tracking.c */
-void reap_child(void);
-void unregister_everything(void);
-
-/* racers.c */
-struct race_totals {
-	atomic_long steps, faults, overlaps;
+/* observe.c: what the kernel says */
+void read_run(const char *start, long count, uint64_t *entries);
+uint64_t entry_at(const char *address);
+void read_entries(uint64_t entries[MAX_PAGES]);
+uint64_t frame_flags(uint64_t entry);
+#define FLAG(name) (1ull << KPF_##name)
+int scan_pages(struct range range, struct pm_scan_arg request, uint64_t categories[MAX_PAGES]);
+struct vma {
+	char *start, *end;
+	const char *text; /* its lines in smaps */
 };
-extern struct race_totals *totals;
-extern atomic_ulong step_clock; /* odd while an operation is under way */
-void start_racers(uint64_t seed);
-void release_racers(void);
-void stop_racers(void);
-void begin_access_change(struct range range);
-void end_access_change(struct range range);
-void begin_wipe(struct range range);
-void end_wipe(struct range range);
+#define MAX_VMAS 64
+int list_vmas(const char *path, struct vma vmas[MAX_VMAS]);
 
-/* sequence.c */
-void generate(struct sequence *sequence, uint64_t seed);
-const char *describe(const struct sequence *sequence);
-void parse(struct sequence *sequence, const char *text);
+/* audit.c, views.c */
+void audit_pages(void);
+void audit_pool(void);
+void compare_views(void);
 
-/* trial.c: NULL, or what went wrong */
-const char *run_trial(const struct sequence *sequence, uint64_t seed, double seconds);
-
-/* shrink.c */
-const char *shrink(struct sequence *sequence, const char *failure, uint64_t seed, double seconds);
+/* pool.c: the hugetlb pages of the region's size */
+const char *pool_file(const char *name);
+struct huge_pool read_pool(void);
+void fill_pool(void);
+void empty_pool(void);
 
 #endif

@@ -1,107 +1,104 @@
-/* Operations that drop, evict, move, join or split pages under an unchanged VMA. */
-#include <fcntl.h>
-#include "model.h"
+/* Operations that drop, fill, move, join or split pages under an unchanged VMA. */
+#include <sched.h>
+#include "operations.h"
 
-/* uffd-wp outlives a zap only in shmem, where a marker takes the entry's place. */
-static void doubt_protection(struct range range)
+static void drop(struct range range, int advice)
 {
+	expect_event(range, REMOVE_EVENT);
+	/* uffd-wp outlives a zap only in a file, where a marker takes the entry's place. */
+	if (!has(SHMEM))
+		doubt_protection(range);
 	for_each_page(i, range)
-		if (region.pages[i].write_protected == YES)
-			region.pages[i].write_protected = MAYBE;
+		region.pages[i].poisoned = region.pages[i].poisoned == NO ? NO : MAYBE;
 	begin_access_change(range);
+	if (has(PRIVATE))
+		begin_wipe(range);
+	MUST_ADVISE(range, advice);
+	if (has(PRIVATE))
+		end_wipe(range);
+	for_each_page(i, range)
+		note_zap(i);
 	end_access_change(range);
 }
 
 static void dont_need(struct range range, int unused)
 {
 	(void)unused;
-	if (has(HAS_UFFD_WP) && !has(SHMEM))
-		doubt_protection(range);
-	if (has(PRIVATE))
-		begin_wipe(range);
-	advise(range, MADV_DONTNEED);
-	if (has(PRIVATE))
-		end_wipe(range);
-	for_each_page(i, range)
-		note_zap(i);
-	note_split();
+	drop(range, flags_in(range) & LOCKED ? MADV_DONTNEED_LOCKED : MADV_DONTNEED);
 }
 
 static void free_lazily(struct range range, int unused)
 {
 	(void)unused;
-	doubt_protection(range);
-	advise(range, MADV_FREE);
-	for_each_page(i, range)
-		region.pages[i].is_lazy = true;
-	doubt_presence(range);
-}
-
-static void punch_hole(struct range range, int unused)
-{
-	(void)unused;
-	doubt_protection(range);
-	if (has(SHARED))
-		begin_wipe(range);
-	must(fallocate(region.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		       range.first * region.unit, bytes_of(range)));
-	if (has(SHARED))
-		end_wipe(range);
+	if ((region.has_swapped || has(BACKGROUND)) && steps_round(MADV_FREE_LOSES_CHILD_DATA))
+		reap_child();
+	expect_event(range, REMOVE_EVENT);
+	MUST_ADVISE(range, MADV_FREE);
 	for_each_page(i, range) {
-		region.backing[i].value = 0;
-		region.backing[i].allocated = false;
-		if (!region.pages[i].has_copy)
-			note_zap(i);
+		region.pages[i].is_lazy = true;
+		region.pages[i].poisoned = region.pages[i].poisoned == NO ? NO : MAYBE;
 	}
-	/* A large folio that cannot be split is zeroed in place. */
-	for_each_page(i, range)
-		if (has(THP | DISK) && region.pages[i].present == NO)
-			region.pages[i].present = MAYBE;
-	if (has(THP | DISK))
-		doubt_presence(WHOLE_REGION);
-}
+	doubt_presence(range);
+	range = at_most(range, 2);
+	for_each_page(i, range) {
+		uint64_t entry = region.pages[i].entry;
+		uint64_t unclean = FLAG(SWAPBACKED) | FLAG(THP) | FLAG(DIRTY) | FLAG(KSM);
 
-static void page_out(struct range range, int unused)
-{
-	(void)unused;
-	if (has(DISK)) /* only clean pages leave */
-		must(fdatasync(region.fd));
-	advise(range, MADV_PAGEOUT);
-	doubt_presence(has(THP | MTHP | DISK) ? WHOLE_REGION : range);
-	doubt_clean();
+		if (!has(BACKGROUND | DROPPABLE) && entry & PAGEMAP_EXCLUSIVE && !region.is_pinned &&
+		    !(frame_flags(entry) & unclean))
+			region.pages[i].clean_frame = frame_of(entry);
+	}
 }
 
 static void age(struct range range, int unused)
 {
 	(void)unused;
-	advise(range, MADV_COLD);
-	note_split();
+	MUST_ADVISE(range, MADV_COLD);
 }
 
-static void write_back(struct range range, int unused)
+static void populate(struct range range, int write)
 {
-	(void)unused;
-	must(msync(address_of(range.first), bytes_of(range), MS_SYNC));
-}
-
-static void populate(struct range range, int unused)
-{
-	(void)unused;
-	range.count = MIN(range.count, HOT_PAGES);
-	advise(range, MADV_POPULATE_READ);
+	range = at_most(range, has(HUGETLB) ? 2 : 8);
 	for_each_page(i, range)
-		note_fault(i);
-	doubt_clean();
+		if (is_past_end(i) && has(LARGE))
+			return;
+	judge_faulting(range, write, ADVISE(range, write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ),
+		       "MADV_POPULATE");
+}
+
+static void populate_for_reading(struct range range, int unused)
+{
+	(void)unused;
+	populate(range, false);
+}
+
+static void populate_for_writing(struct range range, int unused)
+{
+	(void)unused;
+	populate(range, true);
+}
+
+long move_range(struct range range, int node)
+{
+	int nodes[MAX_PAGES], status[MAX_PAGES];
+	void *pages[MAX_PAGES];
+
+	for_each_page(i, range) {
+		pages[i - range.first] = address_of(i);
+		nodes[i - range.first] = kernel_node(node);
+	}
+	return PLAIN(move_pages, 0, range.count, pages, nodes, status, MPOL_MF_MOVE_ALL);
 }
 
 static void migrate(struct range range, int node)
 {
-	range.count = MIN(range.count, HOT_PAGES);
-	must(move_to_node(address_of(range.first), region.unit, range.count, node));
-	note_copies();
-	note_split();
+	long result = PERSIST(move_range(range, node));
+
+	if (result != -ENOMEM || !has(HUGETLB))
+		required(result, "move_pages");
+	doubt_nodes();
 	/* Wherever it is now, nothing but another move may change that. */
-	if (!has(RACING) && region.pages[range.first].present == YES)
+	if (!has(BACKGROUND) && region.pages[range.first].present == YES)
 		region.pages[range.first].node = MAX(-1, node_of(address_of(range.first)));
 }
 
@@ -109,50 +106,65 @@ static void migrate(struct range range, int node)
 static void collapse(struct range range, int unused)
 {
 	(void)unused;
-	madvise(address_of(0), bytes_of(range), MADV_COLLAPSE);
-	for_each_page(i, range)
-		if (region.pages[i].present == NO)
-			region.pages[i].present = MAYBE;
-	note_copies();
-	note_split();
+	for (range.count = region.count / 2; range.first < region.count; range.first += range.count)
+		ADVISE(range, MADV_COLLAPSE);
+	/* Away from its home, the region has one whole PMD, in the middle. */
+	if ((uintptr_t)region.base % pmd_size())
+		ADVISE(WHOLE_REGION, MADV_COLLAPSE);
+	doubt_absence(WHOLE_REGION);
+	doubt_nodes();
+}
+
+bool request_split(struct range range)
+{
+	char request[80];
+
+	range = at_most(narrowed(range, WIDE), 2);
+	trace("split(%p, %p);", address_of(range.first), address_of(end_of(range)));
+	snprintf(request, sizeof(request), "%d,%p,%p", getpid(), address_of(range.first),
+		 address_of(end_of(range)));
+	return !range.count || write_text("/sys/kernel/debug/split_huge_pages", request);
 }
 
 static void split(struct range range, int unused)
 {
-	char request[80];
-
 	(void)unused;
-	snprintf(request, sizeof(request), "%d,%p,%p", getpid(), address_of(range.first),
-		 address_of(range.first + MIN(range.count, 4)));
-	check(write_text("/sys/kernel/debug/split_huge_pages", request),
-	      "cannot ask for a split: %s", strerror(errno));
-	note_split();
+	check(request_split(range), "cannot ask for a split: %s", strerror(errno));
 }
 
 /* The NUMA scanner works only on a task that uses the CPU. */
 static void let_scanner_run(struct range range, int unused)
 {
 	(void)range, (void)unused;
+	trace("spin();");
 	for (double end = now() + 0.02; now() < end;)
 		;
 }
 
+/* The old CPU keeps its TLB entries, and its batches of pages on their way to an LRU list. */
+static void change_cpu(struct range range, int node)
+{
+	(void)range;
+	if (!cpus_on_node(node))
+		return;
+	run_on_node(node);
+	trace("run_on_cpu(%d);", sched_getcpu());
+}
+
+#define SEALED_OFF (GAPS | SEALED)
 const struct operation page_operations[] = {
-	{ "dontneed", dont_need, .avoids = GAPS | LOCKED, .weight = 5 },
-	{ "free", free_lazily, .needs = ANONYMOUS, .never = RACING, .avoids = GAPS | LOCKED,
-	  .weight = 1 },
-	{ "punch", punch_hole, .needs = SHARED, .never = FULL_POOL, .weight = 2 },
-	{ "punch-behind", punch_hole, .never = SHARED | ANONYMOUS | HUGETLB | RACING, .weight = 1 },
-	{ "pageout", page_out, .never = HUGETLB, .avoids = GAPS | LOCKED, .weight = 3 },
+	{ "dontneed", dont_need, .avoids = SEALED_OFF, .weight = 5 },
+	{ "free", free_lazily, .needs = ANONYMOUS, .never = RACERS, .avoids = SEALED_OFF | LOCKED, .weight = 2 },
 	{ "cold", age, .never = HUGETLB, .avoids = GAPS | LOCKED, .weight = 1 },
-	{ "msync", write_back, .needs = DISK | SHARED, .avoids = GAPS, .weight = 2 },
-	{ "populate", populate, .avoids = GAPS | UNREADABLE, .weight = 1 },
-	{ "migrate", migrate, { "node0", "node1" }, .needs = HAS_NODES, .avoids = GAPS,
-	  .weight = 4 },
-	{ "collapse", collapse, .needs = HAS_COLLAPSE, .takes_no_range = true, .weight = 2 },
+	{ "populate", populate_for_reading, .avoids = GAPS | WIDE, .weight = 1 },
+	{ "populate-write", populate_for_writing, .avoids = GAPS | WIDE, .weight = 1 },
+	{ "migrate", migrate, { "node0", "node1" }, .needs = HAS_NODES, .avoids = GAPS, .weight = 4 },
+	{ "collapse", collapse, .needs = HAS_COLLAPSE | THP, .takes_no_range = true, .weight = 4 },
 	{ "split-thp", split, .needs = THP, .avoids = GAPS, .weight = 2 },
-	{ "split-mthp", split, .needs = MTHP, .avoids = GAPS, .weight = 1 },
-	{ "numa-scan", let_scanner_run, .needs = HAS_NODES | RACING, .never = HUGETLB,
+	{ "split-mthp", split, .needs = MTHP, .avoids = GAPS, .weight = 2 },
+	{ "numa-scan", let_scanner_run, .needs = HAS_NODES | BACKGROUND, .never = HUGETLB,
 	  .takes_no_range = true, .weight = 1 },
+	{ "run-on", change_cpu, { "node0", "node1" }, .needs = HAS_NODES, .takes_no_range = true,
+	  .is_gentle = true, .weight = 1 },
 	{ 0 },
 };

@@ -3,7 +3,8 @@
  * every hot page. The changing thread announces, before and after each change,
  * what a racer may see; outside those windows nothing at all is forgiven.
  */
-#include "model.h"
+#include <sched.h>
+#include "operations.h"
 
 /* The low bits of page->access; the rest counts the announcements. */
 enum {
@@ -16,58 +17,78 @@ enum {
 	ANNOUNCEMENT = 16,
 };
 
-struct word {
+/* What a racer knows of its own word in a page */
+struct own_word {
 	uint64_t value;
 	unsigned long wipes; /* page->wipes when it was written: odd during a wipe */
 	bool raced_a_wipe;
 };
 
+/* What the threads tell each other about a page */
+static struct notice {
+	atomic_ulong access, wipes;
+	atomic_ulong written_at, tracked_since[2]; /* by step_clock */
+	/* Each racer's latest write, and the latest that another racer then did not find */
+	_Atomic uint64_t written[MAX_RACERS], missed[MAX_RACERS];
+} notices[MAX_PAGES];
+
 atomic_ulong step_clock;
+static atomic_long accesses;
+static long racer_count;
 static struct crew *crew;
 static uint64_t first_seed;
 static pthread_barrier_t released;
 
 static unsigned long modelled_access(const struct page *page)
 {
+	enum certainty protected = region.uffd_mode == BY_SIGBUS ? page->write_protected : NO;
 	unsigned long bits = 0;
 
 	if (page->flags & MOVING)
 		return MAY_FAIL;
-	if (page->flags & UNREADABLE)
+	if (page->flags & (UNREADABLE | GUARDED))
 		bits |= READ_MAY_FAIL | READ_MUST_FAIL;
-	if (page->flags & UNWRITABLE || page->write_protected == YES)
+	if (page->flags & (UNWRITABLE | GUARDED) || protected == YES)
 		bits |= WRITE_MAY_FAIL | WRITE_MUST_FAIL;
-	return page->write_protected == MAYBE ? bits | WRITE_MAY_FAIL : bits;
+	return protected == MAYBE ? bits | WRITE_MAY_FAIL : bits;
 }
 
-static void announce(struct page *page, unsigned long bits)
+static void announce(struct notice *notice, unsigned long bits)
 {
-	unsigned long old = page->access;
+	unsigned long old = notice->access;
 
-	if (old % ANNOUNCEMENT != bits)
-		page->access = old - old % ANNOUNCEMENT + ANNOUNCEMENT + bits;
+	if (old % ANNOUNCEMENT == bits)
+		return;
+	notice->access = old - old % ANNOUNCEMENT + ANNOUNCEMENT + bits;
+	/* A reproducer's racers do not know which accesses may fail. */
+	if (bits && !old)
+		trace("ignores_signals = true;");
 }
 
 /* The model has the new state already. Until the end, either state may show. */
 void begin_access_change(struct range range)
 {
-	for_each_page(i, range) {
-		unsigned long old = region.pages[i].access, new = modelled_access(&region.pages[i]);
+	for (long i = range.first; has(RACERS) && i < end_of(range); i++) {
+		unsigned long old = notices[i].access, new = modelled_access(&region.pages[i]);
 
-		announce(&region.pages[i], ((old | new) & MAY_FAIL) | (old & new & MUST_FAIL));
+		announce(&notices[i], ((old | new) & MAY_FAIL) | (old & new & MUST_FAIL));
 	}
 }
 
 void end_access_change(struct range range)
 {
-	for_each_page(i, range)
-		announce(&region.pages[i], modelled_access(&region.pages[i]));
+	for (long i = range.first; has(RACERS) && i < end_of(range); i++)
+		announce(&notices[i], modelled_access(&region.pages[i]));
 }
 
 void begin_wipe(struct range range)
 {
-	for_each_page(i, range)
-		region.pages[i].wipes++;
+	for (long i = range.first; has(RACERS) && i < end_of(range); i++) {
+		notices[i].wipes++;
+		restart_tracking(i, SOFT_DIRTINESS);
+	}
+	if (has(RACERS))
+		trace("wipes++;");
 }
 
 void end_wipe(struct range range)
@@ -75,57 +96,90 @@ void end_wipe(struct range range)
 	begin_wipe(range);
 }
 
-/* True if the access went through */
-static bool checked_access(long racer, long i, uint64_t *value, bool write)
+/* A write that begins after this step must show in the tracker's bit. */
+void restart_tracking(long page, enum tracker tracker)
 {
-	unsigned long access = region.pages[i].access;
-	char *address = address_of(i) + (racer + 1) * sizeof(uint64_t);
+	notices[page].tracked_since[tracker] = step_clock + 1;
+}
+
+bool has_racer_written(long page, enum tracker tracker)
+{
+	return notices[page].written_at && notices[page].written_at >= notices[page].tracked_since[tracker];
+}
+
+/* True if the access went through */
+static bool checked_access(long owner, long i, uint64_t *value, bool write)
+{
+	unsigned long access = notices[i].access;
+	char *address = address_of(i) + (owner + 1) * sizeof(uint64_t);
 	int signal = write ? try_write(address, *value) : try_read(address, value);
 	const char *verb = write ? "write" : "read";
 
 	/* A plain access is not ordered against the atomics that bracket it. */
 	atomic_thread_fence(memory_order_seq_cst);
-	if (access != region.pages[i].access)
+	if (access != notices[i].access)
 		return !signal;
 	check(!signal || access & (write ? WRITE_MAY_FAIL : READ_MAY_FAIL),
-	      "a racing %s of page %ld got a spurious %s", verb, i, signal_name(signal));
+	      "a racing %s of page %ld got a spurious %s", verb, number_of(i), signal_name(signal));
 	check(signal || !(access & (write ? WRITE_MUST_FAIL : READ_MUST_FAIL)),
-	      "a racing %s of page %ld went through after it was forbidden", verb, i);
+	      "a racing %s of page %ld went through after it was forbidden", verb, number_of(i));
 	return !signal;
 }
 
-static void read_word(long racer, long i, struct word *word)
+static void read_word(long racer, long i, struct own_word *word)
 {
-	unsigned long wipes = region.pages[i].wipes;
+	unsigned long wipes = notices[i].wipes;
 	bool is_wiped = wipes >= word->wipes + word->wipes % 2 + 2;
 	uint64_t value;
 
-	if (!checked_access(racer, i, &value, false) || wipes % 2 || wipes != region.pages[i].wipes)
+	if (!checked_access(racer, i, &value, false) || wipes % 2 || wipes != notices[i].wipes)
 		return;
 	/* Of several writes during one wipe, stale TLB entries decide which one stays. */
 	check(is_wiped ? !value : word->raced_a_wipe ? value <= word->value : value == word->value,
 	      "a racing thread %s: page %ld holds %#lx, expected %#lx",
-	      is_wiped ? "read stale data" : "lost a write", i, value, is_wiped ? 0 : word->value);
-	*word = (struct word){ value, wipes, false };
+	      is_wiped ? "read stale data" : "lost a write", number_of(i), value, is_wiped ? 0 : word->value);
+	check(!value || value != notices[i].missed[racer],
+	      "a racing thread read old data in page %ld, after another had written %#lx there",
+	      number_of(i), value);
+	*word = (struct own_word){ value, wipes, false };
 }
 
-static void write_word(long racer, long i, struct word *word, uint64_t value)
+/* A write that is not found may have been wiped. Its owner can tell, if it still finds it later. */
+static void read_others_word(long owner, long i)
 {
-	unsigned long before = region.pages[i].wipes, after;
+	unsigned long wipes = notices[i].wipes;
+	uint64_t written = notices[i].written[owner], value;
 
+	/* While anonymous memory is zapped, a stale TLB entry may show the old page beside a new one. */
+	if (checked_access(owner, i, &value, false) && value < written &&
+	    !(has(ANONYMOUS) && (wipes % 2 || wipes != notices[i].wipes)))
+		notices[i].missed[owner] = written;
+}
+
+static void write_word(long racer, long i, struct own_word *word, uint64_t value)
+{
+	unsigned long before = notices[i].wipes, clock = step_clock, after;
+
+	/* Leave the evidence until the wipe is over. */
+	if (word->value && word->value == notices[i].missed[racer])
+		return;
 	if (!checked_access(racer, i, &value, true))
 		return;
-	after = region.pages[i].wipes;
-	*word = (struct word){ value, after, before % 2 || before != after };
+	after = notices[i].wipes;
+	*word = (struct own_word){ value, after, before % 2 || before != after };
+	notices[i].written[racer] = value;
+	notices[i].written_at = clock;
 }
 
 static void race(long racer)
 {
-	long hot = MIN(region.count, HOT_PAGES), faults, overlaps = 0;
 	uint64_t random = first_seed + racer, count = 0;
-	struct word words[HOT_PAGES] = { 0 };
+	struct own_word words[MAX_HOT] = { 0 };
+	long faults, overlaps = 0;
 	/* A busy racer runs on stale TLB entries. An idle one has none, and faults on those pages. */
 	long nap_us = racer && random_below(&random, 4) ? 100 << random_below(&random, 4) : 0;
+	/* Pages that one only reads stay the file's, or the zero page, for longer. */
+	bool only_reads = racer_count > 1 && !racer && !random_below(&random, 3);
 
 	/* Away from at least some of the memory, so that hint faults migrate it */
 	if (has(HAS_NODES) && cpus_on_node(racer % 2))
@@ -133,40 +187,53 @@ static void race(long racer)
 	pthread_barrier_wait(&released);
 	faults = thread_faults(false);
 	while (!stopping) {
-		long pick = random_below(&random, hot), page = region.first_hot + pick;
-		long action = random_below(&random, 4);
+		long pick = random_below(&random, region.hot), page = region.first_hot + pick;
+		long action = only_reads ? 1 : random_below(&random, 4);
 
 		if (nap_us)
 			usleep(random_below(&random, nap_us));
 		overlaps += step_clock % 2;
-		if (action)
+		if (action && !only_reads)
 			read_word(racer, page, &words[pick]);
-		if (action != 1)
+		if (action == 1)
+			read_others_word(random_below(&random, racer_count), page);
+		else
 			write_word(racer, page, &words[pick], ++count << 16 | pick << 8 | racer);
+		if (!racer)
+			accesses++;
 	}
-	for (long pick = 0; pick < hot; pick++)
+	for (long pick = 0; pick < region.hot; pick++)
 		read_word(racer, region.first_hot + pick, &words[pick]);
-	totals->faults += thread_faults(false) - faults;
-	totals->overlaps += overlaps;
+	shared->faults += thread_faults(false) - faults;
+	shared->overlaps += overlaps;
 }
-
-/* More racers than this only wait for each other's page-table locks. */
-#define MAX_RACERS 8
 
 void start_racers(uint64_t seed)
 {
 	uint64_t random = seed;
 	long most = MIN(MAX(1, cpu_count() - 1), MAX_RACERS);
-	long count = MIN(1 + random_below(&random, most + 1), most);
 
+	racer_count = 1 + random_below(&random, most + 1);
+	racer_count = MIN(racer_count, most);
 	first_seed = seed;
-	pthread_barrier_init(&released, NULL, count + 1);
-	crew = start_threads(count, race);
+	pthread_barrier_init(&released, NULL, racer_count + 1);
+	crew = start_threads(racer_count, race);
 }
 
 void release_racers(void)
 {
+	trace("start_racers(%ld, %p, %ld);", racer_count, address_of(region.first_hot), region.hot);
 	pthread_barrier_wait(&released);
+}
+
+/* On a busy host the steps could otherwise all pass while no racer runs. */
+void await_racers(void)
+{
+	static long seen;
+
+	while (accesses == seen)
+		sched_yield();
+	seen = accesses;
 }
 
 void stop_racers(void)

@@ -1,124 +1,104 @@
-/* The kinds of memory, and how each is mapped. */
-#include "model.h"
+/* Mapping and unmapping the region, its file and the tester's buffers. */
+#include "operations.h"
 
-#define HUGETLB_PAGES 4
-#define PLACE_GAP (16 * pmd_size()) /* more than a stack's guard gap */
-
-struct region region;
-
-static const struct {
-	const char *name;
-	unsigned int traits;
-} kinds[] = {
-	{ "anonymous", PRIVATE | ANONYMOUS },
-	{ "thp", PRIVATE | ANONYMOUS | THP },
-	{ "mthp", PRIVATE | ANONYMOUS | MTHP },
-	{ "stack", PRIVATE | ANONYMOUS | STACK },
-	{ "shmem-private", PRIVATE | SHMEM },
-	{ "shmem-shared", SHARED | SHMEM },
-	{ "shmem-thp", SHARED | SHMEM | THP },
-	{ "file-private", PRIVATE | DISK },
-	{ "file-shared", SHARED | DISK },
-	{ "hugetlb-private", PRIVATE | HUGETLB },
-	{ "hugetlb-shared", SHARED | HUGETLB },
-	{ "hugetlb-private-full", PRIVATE | HUGETLB | FULL_POOL },
-	{ "hugetlb-shared-full", SHARED | HUGETLB | FULL_POOL },
-};
-
-void choose_region(const char *kind, bool racing)
+static int huge_size_flag(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (!strcmp(kind, kinds[i].name))
-			region.traits = kinds[i].traits;
-	check(region.traits, "unknown kind of memory %s", kind);
-	if (racing)
-		region.traits |= RACING | (has(PRIVATE) && has(SHMEM | DISK) ? RACING_COPIES : 0);
-	region.traits |= kernel_traits(region.traits);
-	region.unit = has(HUGETLB) ? huge_page_size() : page_size;
-
-	/* The hot pages lie on both sides of a page table's edge. */
-	region.count = has(HUGETLB) ? HUGETLB_PAGES :
-		       has(THP) ? 2 * (long)(pmd_size() / page_size) : has(MTHP) ? 64 : HOT_PAGES;
-	region.first_hot = MAX(0, (region.count - HOT_PAGES) / 2);
-	/* Two children and a migration may each want a copy of every page. */
-	if (has(HUGETLB))
-		resize_huge_pool(has(FULL_POOL) ? HUGETLB_PAGES : 4 * HUGETLB_PAGES);
+	return __builtin_ctzl(region.unit) << 26; /* MAP_HUGE_SHIFT, and MFD_HUGE_SHIFT too */
 }
 
-static void *allocate(size_t bytes, int flags)
-{
-	return map_guarded(bytes + page_size - bytes % page_size, flags, -1);
-}
-
-static void open_backing(void)
+static void open_file(void)
 {
 	size_t bytes = bytes_of(WHOLE_REGION);
 
-	region.fd = has(DISK) ? disk_file(bytes) :
-		    has(SHMEM) ? memory_file(bytes, 0) :
-		    has(SHARED) ? memory_file(bytes, MFD_HUGETLB) : -1;
+	if (has(DISK))
+		keep_as(FILE_FD, MUST(openat, AT_FDCWD, ".", O_TMPFILE | O_RDWR, 0600));
+	else
+		keep_as(FILE_FD, MUST(memfd_create, "region", has(HUGETLB) ? MFD_HUGETLB | huge_size_flag() : 0));
+	MUST(ftruncate, FILE_FD, bytes);
+	region.file->length = region.count;
+	MUST(mmap, ALIAS, bytes, PROT_RW, MAP_SHARED | MAP_FIXED | MAP_NORESERVE, FILE_FD, 0);
+	if (has(LARGE))
+		MUST(madvise, ALIAS, bytes, MADV_HUGEPAGE);
 	/* So that a private mapping shows whether it has its own copy */
-	for (long page = 0; has(PRIVATE) && region.fd >= 0 && page < region.count; page += 2) {
-		uint64_t value = region.backing[page].value = ++region.next_value;
-
-		must(pwrite(region.fd, &value, sizeof(value), page * page_size));
-		must(pwrite(region.fd, &value, sizeof(value), (page + 1) * page_size - sizeof(value)));
-	}
+	for (long page = region.first_hot; has(PRIVATE) && page < region.first_hot + region.hot; page += 4)
+		for (enum word word = HEAD; word <= TAIL; word++)
+			store(ALIAS + region.offsets[page] + word_offset(word),
+			      region.file->pages[page].words[word] = new_value());
+	if (has(PRIVATE) && !has(HUGETLB))
+		MUST(madvise, ALIAS, bytes, MADV_DONTNEED);
 }
 
-void reserve_region(void)
+static int map_flags(void)
 {
-	static const int misalignments[ARRAY_SIZE(region.places)] = { 0, 0, 3, 9 };
-	size_t edge = MAX(pmd_size(), region.unit), half = bytes_of(WHOLE_REGION) / 2;
-	size_t room = (2 * half + 2 * PLACE_GAP + edge) / edge * edge;
-	char *space = reserve(room * ARRAY_SIZE(region.places), edge);
-
-	for (size_t i = 0; i < ARRAY_SIZE(region.places); i++)
-		region.places[i] = space + i * room + room / 2 / edge * edge - half +
-				   (has(HUGETLB) ? 0 : misalignments[i] * page_size);
-	region.base = region.places[0];
-	region.attic = reserve(bytes_of(WHOLE_REGION), edge);
-	region.spare_page = map_guarded(region.unit, MAP_PRIVATE, -1);
-	region.pages = allocate(region.count * sizeof(struct page), MAP_PRIVATE);
-	region.backing = allocate(region.count * sizeof(struct backing), MAP_SHARED);
-	region.uffd = has(HAS_UFFD_WP) ? open_uffd(&region.traits) : -1;
-	open_backing();
-	if (has(HUGETLB))
-		region.pool = huge_pool();
-	/* The racers' stacks are mapped by now, and nothing else will take this space. */
-	must(munmap(space, room * ARRAY_SIZE(region.places)));
+	return MAP_FIXED | (has(SHARED) ? MAP_SHARED : has(DROPPABLE) ? MAP_DROPPABLE : MAP_PRIVATE) |
+	       (has(HAS_FILE) ? 0 : has(HUGETLB) ? MAP_ANONYMOUS | MAP_HUGETLB | huge_size_flag() : MAP_ANONYMOUS) |
+	       (has(STACK) ? MAP_GROWSDOWN : 0) | (has(SPARSE) ? MAP_NORESERVE : 0);
 }
 
-void advise(struct range range, int advice)
+/* MAP_FIXED replaces at once: a racer must never find a hole. */
+void map_over(struct range range)
 {
-	check(!madvise(address_of(range.first), bytes_of(range), advice),
-	      "madvise(%d) failed: %s", advice, strerror(errno));
+	expect_event(range, UNMAP_EVENT);
+	allow_loss(range);
+	set_flags(range, 0, UNREADABLE | UNWRITABLE | GUARDED);
+	for_each_page(i, range)
+		region.pages[i].write_protected = region.pages[i].poisoned = NO;
+	begin_access_change(range);
+	if (has(PRIVATE))
+		begin_wipe(range);
+	MUST(mmap, address_of(range.first), bytes_of(range), PROT_RW, map_flags(),
+	     has(HAS_FILE) ? FILE_FD : -1, has(HAS_FILE) ? region.offsets[range.first] : 0);
+	if (has(PRIVATE))
+		end_wipe(range);
+	note_unmap(range);
+	region.has_swapped &= range.count < region.count;
+	set_flags(range, has(DROPPABLE) ? WIPE_ON_FORK : 0, ~0u);
+	end_access_change(range);
+	if (has(LARGE))
+		MUST_ADVISE(range, MADV_HUGEPAGE);
+	if (!has(HUGETLB))
+		return;
+	/* A writable mapping makes a hugetlb file long enough. */
+	region.file->length = MAX(region.file->length, end_of(range));
+	for_each_page(i, range)
+		if (!has(SPARSE) && !content_of(i)->is_allocated)
+			content_of(i)->reserved = YES;
 }
 
-void map_range(struct range range)
+void unmap(struct range range)
 {
-	int flags = MAP_FIXED | (has(SHARED) ? MAP_SHARED : MAP_PRIVATE) |
-		    (region.fd < 0 ? MAP_ANONYMOUS : 0) | (has(STACK) ? MAP_GROWSDOWN : 0) |
-		    (region.fd < 0 && has(HUGETLB) ? MAP_HUGETLB : 0);
-	off_t offset = region.fd < 0 ? 0 : range.first * region.unit;
-
-	check(mmap(address_of(range.first), bytes_of(range), PROT_RW, flags, region.fd, offset) !=
-	      MAP_FAILED, "mmap failed: %s", strerror(errno));
-	if (has(THP | MTHP))
-		advise(range, MADV_HUGEPAGE);
-	for_each_page(i, range) {
-		struct page *page = &region.pages[i];
-
-		note_zap(i);
-		page->flags = UNREGISTERED;
-		page->bound_node = -1;
-		region.backing[i].reserved = region.backing[i].allocated ? NO : YES;
-	}
+	expect_event(range, UNMAP_EVENT);
+	set_flags(range, UNREADABLE | UNWRITABLE, 0);
+	begin_access_change(range);
+	if (has(PRIVATE))
+		begin_wipe(range);
+	MUST(munmap, address_of(range.first), bytes_of(range));
+	if (has(PRIVATE))
+		end_wipe(range);
+	note_unmap(range);
+	end_access_change(range);
 }
 
 void map_region(void)
 {
-	map_range(WHOLE_REGION);
+	region.base = place_address(0);
+	region.uffd_mode = CLOSED;
+	if (has(HUGETLB))
+		region.pool = read_pool();
+	region.file = memset(&shared->file, 0, sizeof(shared->file));
+	/* Each private mapping of a file reserves pages by rules that the model does not follow. */
+	region.is_pool_unknown = has_all(PRIVATE | HAS_FILE);
+	MUST(mmap, BUFFER, region.unit, PROT_RW, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	MUST(mmap, ZEROS, region.unit, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* A reproducer's helpers open these for themselves. */
+	is_in_helper = true;
+	open_as(PAGEMAP_FD, "/proc/self/pagemap", O_RDONLY);
+	open_as(MEMORY_FD, "/proc/self/mem", O_RDWR);
+	open_pipe(PIPE_IN_FD, PIPE_OUT_FD);
+	is_in_helper = false;
+	if (has(HAS_FILE))
+		open_file();
+	map_over(WHOLE_REGION);
 	if (has(STACK))
 		set_flags((struct range){ 0, region.count / 2 + 1 }, GROWS, 0);
 }

@@ -1,128 +1,107 @@
-/* Sequences of operations: made from a seed, written as text and read back. */
-#include "model.h"
+/* The operations that suit this memory, and sequences of them as text. */
+#include "trial.h"
 
-#define MAX_OPERATIONS 64
+const struct operation *operations[MAX_OPERATIONS];
+int operation_count;
 
-static const struct operation *const tables[] = {
-	access_operations, vma_operations, page_operations, tracking_operations, fork_operations,
-};
-
-static int usable_operations(const struct operation *found[MAX_OPERATIONS])
+void list_operations(void)
 {
-	int count = 0;
+	static const struct operation *const tables[] = {
+		access_operations, background_operations, failure_operations, file_operations,
+		fork_operations, ksm_operations, page_operations, pin_operations, poison_operations,
+		remap_operations, swap_operations, tracking_operations, uffd_operations, view_operations,
+		vma_operations,
+	};
+	static struct operation usable[MAX_OPERATIONS];
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct operation *operation = tables[i]; operation->name; operation++)
-			if (has(operation->needs) == operation->needs && !has(operation->never))
-				found[count++] = operation;
-	return count;
+			if (has_all(operation->needs) && !has(operation->never)) {
+				check(operation_count < MAX_OPERATIONS, "too many operations");
+				usable[operation_count] = *operation;
+				usable[operation_count].avoids |= avoided_for_bugs(operation->name);
+				operations[operation_count] = &usable[operation_count];
+				operation_count++;
+			}
 }
 
-static int choice_count(const struct operation *operation)
+int find_operation(const char *name)
+{
+	for (int i = 0; i < operation_count; i++)
+		if (!strcmp(name, operations[i]->name))
+			return i;
+	return -1;
+}
+
+int choice_count(int operation)
 {
 	int count = 0;
 
-	while (operation->choices[count])
+	while (operations[operation]->choices[count])
 		count++;
 	return count;
 }
 
-/* Bugs need several operations to meet on one page, so ranges overlap a lot. */
-static struct range random_range(uint64_t *random)
+int find_choice(int operation, const char *word)
 {
-	long hot = MIN(region.count, HOT_PAGES), first = random_below(random, hot);
-
-	switch (random_below(random, 8)) {
-	case 0:
-	case 1:
-		return WHOLE_REGION;
-	case 2: /* one page table's side */
-		return (struct range){ random_below(random, 2) * region.count / 2, region.count / 2 };
-	case 3:
-		return (struct range){ region.first_hot + first, 1 };
-	default:
-		return (struct range){ region.first_hot + first, 1 + random_below(random, hot - first) };
-	}
+	for (int i = 0; word && i < choice_count(operation); i++)
+		if (!strcmp(word, operations[operation]->choices[i]))
+			return i;
+	fail("%s needs a word such as %s", operations[operation]->name, operations[operation]->choices[0]);
 }
 
-/*
- * Swarm testing (Groce and others, 2012): each sequence draws on a few
- * operations only. Rare combinations then come up often and undisturbed.
- */
-void generate(struct sequence *sequence, uint64_t seed)
+/* As in "mprotect 2-5 r". Good until the next call. */
+const char *describe_step(const struct step *step)
 {
-	const struct operation *usable[MAX_OPERATIONS], *bag[MAX_OPERATIONS * 10];
-	int count = usable_operations(usable), size = 0;
-	long percent = has(RACING) ? 10 + random_below(&seed, 25) : 20 + random_below(&seed, 50);
+	const struct operation *operation = operations[step->operation];
+	long first = number_of(step->range.first), last = number_of(end_of(step->range)) - 1;
+	static char text[64];
+	char *end = text + sprintf(text, "%s", operation->name);
 
-	while (!size)
-		for (int i = 0; i < count; i++) {
-			/* Racers bring their own accesses. */
-			bool is_staple = !has(RACING) && usable[i]->weight >= 10;
-
-			if (is_staple || random_below(&seed, 100) < percent + 2 * usable[i]->weight)
-				for (int copy = 0; copy < usable[i]->weight; copy++)
-					bag[size++] = usable[i];
-		}
-	sequence->length = has(RACING) ? 16 : 40;
-	for (struct step *step = sequence->steps; step < sequence->steps + sequence->length; step++) {
-		step->operation = bag[random_below(&seed, size)];
-		step->range = step->operation->takes_no_range ? WHOLE_REGION : random_range(&seed);
-		step->choice = random_below(&seed, MAX(1, choice_count(step->operation)));
-	}
+	if (!operation->takes_no_range)
+		end += sprintf(end, last > first ? " %ld-%ld" : " %ld", first, last);
+	if (choice_count(step->operation))
+		sprintf(end, " %s", operation->choices[step->choice]);
+	return text;
 }
 
-/* As in "write 2-5; clear-soft-dirty; mprotect 3 r". Good until the next call. */
 const char *describe(const struct sequence *sequence)
 {
 	static char text[MAX_STEPS * 64];
 	char *end = text;
 
 	*end = '\0';
-	for (const struct step *step = sequence->steps; step < sequence->steps + sequence->length; step++) {
-		const struct operation *operation = step->operation;
-
-		end += sprintf(end, "%s%s", end == text ? "" : "; ", operation->name);
-		if (!operation->takes_no_range)
-			end += sprintf(end, " %ld", step->range.first);
-		if (!operation->takes_no_range && step->range.count > 1)
-			end += sprintf(end, "-%ld", step->range.first + step->range.count - 1);
-		if (choice_count(operation))
-			end += sprintf(end, " %s", operation->choices[step->choice]);
-	}
+	for (int i = 0; i < sequence->length; i++)
+		end += sprintf(end, "%s%s", i ? "; " : "", describe_step(&sequence->steps[i]));
 	return text;
 }
 
 static struct range parse_range(const char *word)
 {
-	long first, last;
+	long first, last, count = number_of(region.count);
 	int numbers = word ? sscanf(word, "%ld-%ld", &first, &last) : 0;
 
 	check(numbers >= 1, "an operation lacks its pages");
 	last = numbers == 2 ? last : first;
-	check(first >= 0 && first <= last && last < region.count,
-	      "pages %s are not within 0-%ld", word, region.count - 1);
-	return (struct range){ first, last - first + 1 };
+	check(first >= 0 && first <= last && last < count, "pages %s are not within 0-%ld", word, count - 1);
+	first = page_at(first * region.unit);
+	return (struct range){ first, page_at(last * region.unit) - first + 1 };
 }
 
-static void parse_step(struct step *step, const char *name, char **rest)
+/* A hunt leaves out what another kernel could do and this one cannot. */
+static bool parse_step(struct step *step, char *text)
 {
-	const struct operation *usable[MAX_OPERATIONS];
-	const char *choice;
+	char *rest, *name = strtok_r(text, " ", &rest);
 
-	*step = (struct step){ .range = WHOLE_REGION };
-	for (int i = usable_operations(usable) - 1; i >= 0; i--)
-		if (!strcmp(name, usable[i]->name))
-			step->operation = usable[i];
-	check(step->operation, "no operation %s for this memory on this kernel", name);
-	if (!step->operation->takes_no_range)
-		step->range = parse_range(strtok_r(NULL, "; ", rest));
-	if (!choice_count(step->operation))
-		return;
-	choice = strtok_r(NULL, "; ", rest);
-	while (!choice || strcmp(choice, step->operation->choices[step->choice]))
-		check(step->operation->choices[++step->choice], "%s needs a word such as %s", name,
-		      step->operation->choices[0]);
+	*step = (struct step){ name ? find_operation(name) : -1, .range = WHOLE_REGION };
+	check(step->operation >= 0 || !name || search.is_hunt, "no operation %s for this memory on this kernel", name);
+	if (step->operation < 0)
+		return false;
+	if (!operations[step->operation]->takes_no_range)
+		step->range = parse_range(strtok_r(NULL, " ", &rest));
+	if (choice_count(step->operation))
+		step->choice = find_choice(step->operation, strtok_r(NULL, " ", &rest));
+	return true;
 }
 
 void parse(struct sequence *sequence, const char *text)
@@ -130,9 +109,9 @@ void parse(struct sequence *sequence, const char *text)
 	char *copy = strdup(text), *rest;
 
 	sequence->length = 0;
-	for (char *name = strtok_r(copy, "; ", &rest); name; name = strtok_r(NULL, "; ", &rest)) {
+	for (char *step = strtok_r(copy, ";", &rest); step; step = strtok_r(NULL, ";", &rest)) {
 		check(sequence->length < MAX_STEPS, "more than %d operations", MAX_STEPS);
-		parse_step(&sequence->steps[sequence->length++], name, &rest);
+		sequence->length += parse_step(&sequence->steps[sequence->length], step);
 	}
 	free(copy);
 }

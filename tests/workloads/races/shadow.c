@@ -1,9 +1,24 @@
-/* How the model changes. Where the kernel is free to choose, the model says MAYBE. */
-#include "model.h"
+/* How the model changes. */
+#include "operations.h"
 
-uint64_t expected_value(long page)
+static struct content *file_page(long page)
 {
-	return region.pages[page].has_copy ? region.pages[page].value : region.backing[page].value;
+	return &region.file->pages[region.pages[page].index];
+}
+
+struct content *content_of(long page)
+{
+	return region.pages[page].has_copy || !has(HAS_FILE) ? &region.pages[page].copy : file_page(page);
+}
+
+bool has_data(long page)
+{
+	return !region.pages[page].is_lazy && (content_of(page)->words[HEAD] || content_of(page)->words[TAIL]);
+}
+
+bool is_past_end(long page)
+{
+	return has(HAS_FILE) && region.pages[page].index >= region.file->length;
 }
 
 void set_flags(struct range range, unsigned int set, unsigned int clear)
@@ -12,23 +27,26 @@ void set_flags(struct range range, unsigned int set, unsigned int clear)
 		region.pages[i].flags = (region.pages[i].flags & ~clear) | set;
 }
 
-/* A child's private pages come from the pool too, but go back when it exits. */
-static bool counts_in_pool(void)
+void note_copy(long i)
 {
-	return has(HUGETLB) && (has(SHARED) || !region.is_child);
+	struct page *page = &region.pages[i];
+
+	if (has(PRIVATE) && has(HAS_FILE) && !page->has_copy)
+		memcpy(page->copy.words, file_page(i)->words, sizeof(page->copy.words));
+	page->has_copy = has(PRIVATE);
 }
 
 void note_fault(long page)
 {
 	/* Large folios and fault-around map the neighbours as well. */
-	if (has(THP | MTHP | SHMEM | DISK))
-		for_each_page(i, WHOLE_REGION)
-			if (region.pages[i].present == NO)
-				region.pages[i].present = MAYBE;
+	if (has(LARGE | SHMEM | DISK) || has_all(HUGETLB | SPARSE))
+		doubt_absence(WHOLE_REGION);
 	region.pages[page].present = YES;
-	if (counts_in_pool()) {
-		region.backing[page].allocated = true;
-		region.backing[page].reserved = NO;
+	if (has(HUGETLB)) {
+		/* Even a read gives a private mapping its own page, if the file has none. */
+		region.pages[page].may_be_copied = true;
+		content_of(page)->is_allocated = true;
+		content_of(page)->reserved = NO;
 	}
 }
 
@@ -36,11 +54,10 @@ void note_write(long i, uint64_t value)
 {
 	struct page *page = &region.pages[i];
 
-	if (has(SHARED))
-		region.backing[i].value = value;
-	page->has_copy = has(PRIVATE);
-	page->value = value;
-	page->is_lazy = false;
+	note_copy(i);
+	content_of(i)->words[HEAD] = content_of(i)->words[TAIL] = value;
+	page->is_lazy = has(DROPPABLE);
+	page->clean_frame = 0;
 	page->node = -1;
 	note_fault(i);
 	page->soft_dirty = YES;
@@ -49,17 +66,55 @@ void note_write(long i, uint64_t value)
 /* The page's entry is gone, and a private copy with it. */
 void note_zap(long i)
 {
-	struct backing *backing = &region.backing[i];
 	struct page *page = &region.pages[i];
+	enum certainty reserved = page->copy.reserved;
 
+	/* The reservation comes back only once nothing else holds the page. */
+	if (page->copy.is_allocated)
+		reserved = has(SPARSE) ? NO : has(RESTORES_RESERVATIONS) && !region.held_child &&
+			   !region.is_pinned && !region.is_referenced ? YES : MAYBE;
+	page->copy = (struct content){ .reserved = reserved };
 	page->has_copy = page->is_lazy = false;
-	page->present = NO;
+	page->clean_frame = 0;
+	page->present = page->poisoned = NO;
 	page->soft_dirty = MAYBE;
 	page->node = -1;
-	if (has(HUGETLB) && has(PRIVATE) && backing->allocated) {
-		backing->allocated = false;
-		backing->reserved = has(RESTORES_RESERVATIONS) && !region.held_child ? YES : MAYBE;
+}
+
+void note_unmap(struct range range)
+{
+	for_each_page(i, range)
+		region.pages[i] = (struct page){ .flags = UNMAPPED | UNREADABLE | UNWRITABLE, .index = i,
+						 .soft_dirty = MAYBE, .node = -1, .bound_node = -1 };
+}
+
+/* The file has lost this page, and so has every mapping of it. */
+void note_hole(long index)
+{
+	struct content *content = &region.file->pages[index];
+
+	/* With no memory to split its map of reservations, hugetlbfs keeps the page reserved. */
+	*content = (struct content){ .reserved = is_obstructed() ? MAYBE : content->reserved,
+				     .truncations = content->truncations };
+	for_each_page(i, WHOLE_REGION) {
+		enum certainty poisoned = region.pages[i].poisoned;
+
+		if (region.pages[i].index != index || region.pages[i].has_copy ||
+		    region.pages[i].flags & UNMAPPED)
+			continue;
+		note_zap(i);
+		region.pages[i].poisoned = poisoned == NO ? NO : MAYBE;
+		/* A large folio that cannot be split is zeroed in place. */
+		if (has(LARGE | DISK))
+			region.pages[i].present = MAYBE;
 	}
+}
+
+void doubt_absence(struct range range)
+{
+	for_each_page(i, range)
+		if (region.pages[i].present == NO)
+			region.pages[i].present = MAYBE;
 }
 
 /* Reclaim, or the like, may have unmapped these. Only a swap entry keeps the soft-dirty bit. */
@@ -72,15 +127,26 @@ void doubt_presence(struct range range)
 			page->present = MAYBE;
 		if (!page->has_copy || page->is_lazy)
 			page->soft_dirty = MAYBE;
+		if (page->is_lazy)
+			doubt_protection(ONE_PAGE(i));
 		page->node = -1;
 	}
 }
 
-/* Splitting a file's huge mapping drops all of it. */
-void note_split(void)
+/* To copy one page of a file's huge mapping, or to unprotect one, the kernel drops all of it. */
+void doubt_huge_mapping(void)
 {
-	if (has(SHMEM) && has(THP))
+	if (has_all(SHMEM | THP) && (has(PRIVATE) || region.uffd_mode != CLOSED))
 		doubt_presence(WHOLE_REGION);
+}
+
+void doubt_protection(struct range range)
+{
+	for_each_page(i, range)
+		if (region.pages[i].write_protected == YES)
+			region.pages[i].write_protected = MAYBE;
+	begin_access_change(range);
+	end_access_change(range);
 }
 
 /* Soft-dirty may claim too much, as when VMAs merge. It must never claim too little. */
@@ -91,10 +157,9 @@ void doubt_clean(void)
 			region.pages[i].soft_dirty = MAYBE;
 }
 
-/* Any page may have been replaced by a copy. A huge one comes back soft-dirty if it is dirty. */
-void note_copies(void)
+/* Any page may have been replaced by a copy. */
+void doubt_nodes(void)
 {
 	for_each_page(i, WHOLE_REGION)
 		region.pages[i].node = -1;
-	doubt_clean();
 }

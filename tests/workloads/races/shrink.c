@@ -1,15 +1,16 @@
 /* Cut a failing sequence down to the few operations that matter. */
 #include <ctype.h>
-#include "model.h"
+#include "trial.h"
 
 #define SHRINK_SECONDS 15
 
 static char best_failure[512];
-static double deadline, trial_seconds;
-static uint64_t trial_seed;
+static double deadline;
+static trial_function *try_sequence;
+static struct effort effort;
 
 /* The same complaint, whatever the page and the values */
-static bool is_same(const char *one, const char *other)
+bool is_same_failure(const char *one, const char *other)
 {
 	while (*one && *one == *other && !isdigit(*one))
 		one++, other++;
@@ -18,13 +19,21 @@ static bool is_same(const char *one, const char *other)
 
 static bool adopt_if_failing(struct sequence *sequence, const struct sequence *candidate)
 {
-	const char *failure = now() < deadline ? run_trial(candidate, trial_seed, trial_seconds) : NULL;
+	const char *failure = now() < deadline ? try_sequence(candidate, trial_seed, effort) : NULL;
 
-	if (!failure || !is_same(failure, best_failure))
+	if (!failure || !is_same_failure(failure, best_failure))
 		return false;
 	snprintf(best_failure, sizeof(best_failure), "%s", failure);
 	*sequence = *candidate;
 	return true;
+}
+
+static void adopt_prefix(struct sequence *sequence, int length)
+{
+	struct sequence candidate = *sequence;
+
+	candidate.length = length;
+	adopt_if_failing(sequence, &candidate);
 }
 
 /* A racing sequence is a loop, so one kind of operation goes or stays as a whole. */
@@ -58,7 +67,7 @@ static void drop_steps(struct sequence *sequence, int count)
 
 static void narrow_range(struct sequence *sequence, int i)
 {
-	while (!sequence->steps[i].operation->takes_no_range && sequence->steps[i].range.count > 1) {
+	while (!operations[sequence->steps[i].operation]->takes_no_range && sequence->steps[i].range.count > 1) {
 		struct sequence lower = *sequence, upper = *sequence;
 		long half = sequence->steps[i].range.count / 2;
 
@@ -70,18 +79,23 @@ static void narrow_range(struct sequence *sequence, int i)
 	}
 }
 
-const char *shrink(struct sequence *sequence, const char *failure, uint64_t seed, double seconds)
+const char *shrink(struct sequence *sequence, const char *failure, trial_function *try, uint64_t seed,
+		   struct effort how)
 {
 	snprintf(best_failure, sizeof(best_failure), "%s", failure);
 	deadline = now() + SHRINK_SECONDS;
 	trial_seed = seed;
-	trial_seconds = seconds;
-	drop_kinds(sequence);
-	for (int count = 8; count; count /= 2)
+	try_sequence = try;
+	effort = (struct effort){ how.loops, QUICK_STALL_TICKS };
+	if (!has(RACERS) && shared->step < sequence->length)
+		adopt_prefix(sequence, shared->step + 1);
+	if (has(RACERS))
+		drop_kinds(sequence);
+	for (int count = 32; count; count /= 2)
 		drop_steps(sequence, count);
 	drop_steps(sequence, 1);
 	/* Narrower ranges would only make a race rarer. */
-	for (int i = 0; i < sequence->length && !has(RACING); i++)
+	for (int i = 0; i < sequence->length && !has(RACERS); i++)
 		narrow_range(sequence, i);
 	return best_failure;
 }

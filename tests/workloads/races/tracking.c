@@ -1,123 +1,121 @@
 /* The two ways to track writes: uffd-wp and soft-dirty. */
-#include <linux/userfaultfd.h>
-#include <sys/ioctl.h>
-#include "model.h"
+#include "operations.h"
 
-static struct uffdio_range uffd_range(struct range range)
+static enum certainty protection_of(long i)
 {
-	return (struct uffdio_range){ (uintptr_t)address_of(range.first), bytes_of(range) };
+	const struct page *page = &region.pages[i];
+	bool sticks = has(HAS_WP_MARKERS) || (page->has_copy && page->present == YES);
+	/* Another thread may drop the page, or have the handler fill it. */
+	bool may_go = page->is_lazy || page->flags & (UFFD_MISSING | UFFD_MINOR);
+
+	if (page->poisoned != NO || page->flags & GUARDED || content_of(i)->is_damaged)
+		return MAYBE;
+	return sticks && !(may_go && has(BACKGROUND)) ? YES : MAYBE;
+}
+
+static void note_protection(struct range range, bool on)
+{
+	for_each_page(i, range) {
+		region.pages[i].write_protected = on ? protection_of(i) : NO;
+		restart_tracking(i, WRITE_PROTECTION);
+	}
+	begin_access_change(range);
 }
 
 static void set_protection(struct range range, bool on)
 {
-	struct uffdio_writeprotect request = { uffd_range(range), on ? UFFDIO_WRITEPROTECT_MODE_WP : 0 };
+	struct uffdio_writeprotect request = { { (uintptr_t)address_of(range.first), bytes_of(range) },
+					       on ? UFFDIO_WRITEPROTECT_MODE_WP : 0 };
 
-	for_each_page(i, range) {
-		struct page *page = &region.pages[i];
-		bool sticks = !page->is_lazy &&
-			      (has(HAS_WP_MARKERS) || (page->has_copy && page->present == YES));
-
-		page->write_protected = !on ? NO : sticks ? YES : MAYBE;
-	}
-	begin_access_change(range);
+	if (on && range.first < region.count / 2 && end_of(range) > region.count / 2 &&
+	    steps_round(UFFD_WP_IGNORES_NOMEM))
+		lift_obstacle();
+	note_protection(range, on);
 	/* Before Linux 6.4 a request cannot span VMAs. */
-	if (ioctl(region.uffd, UFFDIO_WRITEPROTECT, &request)) {
-		check(errno == ENOENT, "UFFDIO_WRITEPROTECT failed: %s", strerror(errno));
+	if (is_at_least(6, 4))
+		MUST(ioctl, UFFD_FD, UFFDIO_WRITEPROTECT, &request);
+	else
 		for_each_page(i, range) {
-			request.range = uffd_range((struct range){ i, 1 });
-			must(ioctl(region.uffd, UFFDIO_WRITEPROTECT, &request));
+			request.range = (struct uffdio_range){ (uintptr_t)address_of(i), bytes_of(ONE_PAGE(i)) };
+			MUST(ioctl, UFFD_FD, UFFDIO_WRITEPROTECT, &request);
 		}
-	}
 	end_access_change(range);
-	note_split();
 }
 
 static void write_protect(struct range range, int unused)
 {
-	struct uffdio_register request = { uffd_range(range), .mode = UFFDIO_REGISTER_MODE_WP };
-
 	(void)unused;
-	must(ioctl(region.uffd, UFFDIO_REGISTER, &request));
-	set_flags(range, REGISTERED, UNREGISTERED);
+	register_range(range, UFFD_WP);
 	set_protection(range, true);
 }
 
 static void unprotect(struct range range, int unused)
 {
 	(void)unused;
-	set_protection(range, false);
+	if ((range = alike(range, UFFD_WP)).count)
+		set_protection(range, false);
 }
 
-static void unregister(struct range range, int unused)
+/* In one call: which pages were written, and protect them again */
+static void scan_and_protect(struct range range, int by_fast_path)
 {
-	struct uffdio_range request = uffd_range(range);
+	struct pm_scan_arg request = { .flags = PM_SCAN_WP_MATCHING, .category_mask = PAGE_IS_WRITTEN,
+				       .return_mask = PAGE_IS_WRITTEN | (by_fast_path ? 0 : PAGE_IS_PRESENT) };
+	uint64_t categories[MAX_PAGES];
+	enum certainty before[MAX_PAGES];
+	bool is_hole[MAX_PAGES];
 
-	(void)unused;
-	for_each_page(i, range)
-		region.pages[i].write_protected = NO;
-	set_flags(range, UNREGISTERED, REGISTERED);
-	begin_access_change(range);
-	must(ioctl(region.uffd, UFFDIO_UNREGISTER, &request));
+	if (region.uffd_mode != ASYNCHRONOUS) {
+		close_uffd();
+		open_uffd(ASYNCHRONOUS);
+	}
+	register_range(range, UFFD_WP);
+	for_each_page(i, range) {
+		before[i] = has(RACERS) ? MAYBE : region.pages[i].write_protected;
+		/* Nothing was written to a hugetlb page that is not there. */
+		is_hole[i] = has(HUGETLB) && before[i] != YES &&
+			     (has(BACKGROUND) || !(entry_at(address_of(i)) & PAGEMAP_PRESENT));
+	}
+	note_protection(range, true);
+	required(scan_pages(range, request, categories), "PAGEMAP_SCAN");
 	end_access_change(range);
-	note_split();
-}
-
-/* UFFDIO_COPY may fill a hole, and must never replace data. */
-static void fill_page(long i, bool protect)
-{
-	char *source = region.spare_page;
-	struct uffdio_copy request = { (uintptr_t)address_of(i), (uintptr_t)source, region.unit,
-				       .mode = protect ? UFFDIO_COPY_MODE_WP : 0 };
-	struct page *page = &region.pages[i];
-	uint64_t value = ++region.next_value << 1;
-	bool is_filled;
-
-	word_at(source) = word_at(source + region.unit - sizeof(value)) = value;
-	is_filled = !ioctl(region.uffd, UFFDIO_COPY, &request);
-	check(is_filled || errno == EEXIST, "UFFDIO_COPY failed: %s", strerror(errno));
-	check(!is_filled || page->is_lazy || !(has(SHARED) ? expected_value(i) : page->has_copy),
-	      "UFFDIO_COPY replaced the data of page %ld", i);
-	if (!is_filled)
-		return;
-	note_write(i, value);
-	page->soft_dirty = MAYBE;
-	page->write_protected = protect ? YES : NO;
-}
-
-static void fill(struct range range, int protect)
-{
-	range.count = MIN(range.count, 8);
-	for_each_page(i, range)
-		if (!has(HUGETLB) || !region.backing[i].allocated)
-			fill_page(i, protect);
-}
-
-void unregister_everything(void)
-{
-	for (struct range run = { 0, 0 }; run.first < region.count; run.first += run.count + 1) {
-		for (run.count = 0; run.first + run.count < region.count; run.count++)
-			if (!(region.pages[run.first + run.count].flags & REGISTERED))
-				break;
-		if (run.count)
-			unregister(run, 0);
+	for_each_page(i, range) {
+		if (is_hole[i]) {
+			doubt_protection(ONE_PAGE(i));
+			continue;
+		}
+		witness(before[i] != MAYBE && !categories[i] != (before[i] == YES), "%sfound(%p)",
+			categories[i] ? "" : "!", address_of(i));
+		check(before[i] == MAYBE || !categories[i] == (before[i] == YES),
+		      "PAGEMAP_SCAN says page %ld was %swritten", number_of(i), categories[i] ? "" : "not ");
 	}
 }
 
 static void clear_soft_dirty(struct range range, int unused)
 {
 	(void)unused;
-	check(write_text("/proc/self/clear_refs", "4"), "cannot clear soft-dirty bits");
-	for_each_page(i, range)
-		region.pages[i].soft_dirty = region.pages[i].flags & GROWS ? MAYBE : NO;
+	put_text("/proc/self/clear_refs", "4");
+	for_each_page(i, range) {
+		/* A page that may be pinned is left as it is. */
+		bool may_stay = region.pages[i].flags & GROWS || has(BACKGROUND) || region.is_pinned;
+
+		region.pages[i].soft_dirty = may_stay ? MAYBE : NO;
+		restart_tracking(i, SOFT_DIRTINESS);
+	}
+}
+
+static void clear_accessed(struct range range, int unused)
+{
+	(void)range, (void)unused;
+	put_text("/proc/self/clear_refs", "1");
 }
 
 const struct operation tracking_operations[] = {
-	{ "uffd-wp", write_protect, .needs = HAS_UFFD_WP, .avoids = GAPS, .weight = 3 },
-	{ "uffd-unprotect", unprotect, .needs = HAS_UFFD_WP, .avoids = UNREGISTERED, .weight = 3 },
-	{ "uffd-copy", fill, { "rw", "wp" }, .needs = HAS_UFFD_WP, .never = RACING,
-	  .avoids = UNREGISTERED, .weight = 2 },
-	{ "uffd-unregister", unregister, .needs = HAS_UFFD_WP, .avoids = UNREGISTERED, .weight = 1 },
-	{ "clear-soft-dirty", clear_soft_dirty, .needs = HAS_SOFT_DIRTY, .takes_no_range = true,
-	  .weight = 4 },
+	{ "uffd-wp", write_protect, .needs = HAS_UFFD_WP, .avoids = GAPS | VAST, .weight = 4 },
+	{ "uffd-unprotect", unprotect, .needs = HAS_UFFD_WP, .weight = 2 },
+	{ "scan-and-protect", scan_and_protect, { "general", "fast" }, .needs = HAS_WP_ASYNC | HAS_SCAN,
+	  .avoids = GAPS | VAST, .weight = 2 },
+	{ "clear-soft-dirty", clear_soft_dirty, .needs = HAS_SOFT_DIRTY, .takes_no_range = true, .weight = 4 },
+	{ "clear-accessed", clear_accessed, .never = HUGETLB, .takes_no_range = true, .weight = 1 },
 	{ 0 },
 };

@@ -1,108 +1,154 @@
 /* One sequence, from a clean start in a process of its own. */
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include "model.h"
+#include "trial.h"
 
-/* The first stretch of the range that suits the operation. Any sequence is then valid. */
-static struct range narrowed(struct range range, unsigned int avoids)
+#define TICK_MS 100
+
+struct shared *shared;
+uint64_t trial_seed;
+
+static void doubt_beforehand(const struct operation *operation)
 {
-	long end = range.first + range.count;
-
-	while (range.first < end && region.pages[range.first].flags & avoids)
-		range.first++;
-	for (range.count = 0; range.first + range.count < end; range.count++)
-		if (region.pages[range.first + range.count].flags & avoids)
-			break;
-	return range;
+	/* Splitting a file's huge mapping drops all of it, and so does unsharing a table of PMDs. */
+	if (has(BACKGROUND) || (!operation->is_gentle && has(SHMEM | HUGETLB) && has(LARGE | SPARSE)))
+		doubt_presence(WHOLE_REGION);
+	if (has(BACKGROUND))
+		doubt_absence(WHOLE_REGION);
+	/* When a large page is split, its dirty bit makes each part soft-dirty. */
+	if (has(BACKGROUND | LARGE) || !operation->is_gentle)
+		doubt_clean();
 }
 
 static void apply(const struct step *step)
 {
-	struct range range = narrowed(step->range, step->operation->avoids);
+	const struct operation *operation = operations[step->operation];
+	struct range range = narrowed(step->range, operation->avoids);
 
 	if (!range.count)
 		return;
-	/* Almost anything may split a large page, and its dirty bit then makes each part soft-dirty. */
-	if (has(THP | MTHP))
+	if (!has(RACERS))
+		shared->reached[step->operation] |= states_in(range);
+	trace("/* %s */", describe_step(&(struct step){ step->operation, step->choice, range }));
+	doubt_beforehand(operation);
+	step_clock++;
+	operation->apply(range, step->choice);
+	step_clock++;
+	shared->steps++;
+	/* Some calls succeed though they could not map all that they should. */
+	if (is_obstructed()) {
+		doubt_presence(WHOLE_REGION);
+		doubt_absence(WHOLE_REGION);
 		doubt_clean();
-	step_clock++;
-	step->operation->apply(range, step->choice);
-	step_clock++;
-	totals->steps++;
-	if (has(RACING))
-		return;
-	audit_pages();
-	if (has(HUGETLB))
+	}
+	advance_obstacle();
+	audit_messages();
+	if (has(RACERS))
+		await_racers();
+	await_background();
+	if (!has(RACERS) || !(shared->steps % 8))
+		audit_pages();
+	if (has(HUGETLB) && !has(BACKGROUND))
 		audit_pool();
 }
 
-static _Noreturn void perform(const struct sequence *sequence, uint64_t seed, double seconds)
+static _Noreturn void perform(const struct sequence *sequence, long loops)
 {
-	double end = now() + seconds;
-
-	if (has(RACING))
-		start_racers(seed);
-	reserve_region();
+	traced_function = "trial";
+	if (has(RACERS))
+		start_racers(trial_seed);
 	map_region();
-	if (has(RACING))
+	if (has(RACERS))
 		release_racers();
-	do
-		for (int i = 0; i < sequence->length; i++)
-			apply(&sequence->steps[i]);
-	while (has(RACING) && now() < end);
-	if (has(RACING))
+	while (loops--)
+		for (shared->step = 0; shared->step < sequence->length; shared->step++)
+			apply(&sequence->steps[shared->step]);
+	trace("/* the last checks */");
+	lift_obstacle();
+	stop_background();
+	if (has(RACERS))
 		stop_racers();
-	else
-		audit_rss();
 	reap_child();
 	audit_pages();
+	if (!has(RACERS))
+		compare_views();
 	read_everything();
+	release_pins();
 	_exit(0);
 }
 
-/* Whatever a trial did, its end must give the pool everything back. */
-static bool pool_has_leaked(struct huge_pool before, char *text, size_t size)
+/* Counts its own ticks and reads no clock, so that a host that stands still causes no alarm. */
+static bool has_output(int output, int stall_ticks)
 {
-	struct huge_pool after = huge_pool();
+	struct pollfd event = { .fd = output, .events = POLLIN };
 
-	/* A file's last reference may be dropped by a worker. */
-	for (int tries = 0; memcmp(&before, &after, sizeof(after)) && tries < 100; tries++) {
-		usleep(20 * 1000);
-		after = huge_pool();
-	}
-	snprintf(text, size, "after the exit %ld huge pages are free and %ld reserved, not %ld and %ld",
-		 after.free, after.reserved, before.free, before.reserved);
-	return memcmp(&before, &after, sizeof(after));
+	for (long seen = -1, ticks = 0; !poll(&event, 1, TICK_MS); seen = shared->steps)
+		if ((ticks = seen == shared->steps ? ticks + 1 : 0) >= stall_ticks)
+			return false;
+	return true;
 }
 
-const char *run_trial(const struct sequence *sequence, uint64_t seed, double seconds)
+/* The output ends once the trial and all its children have exited. */
+static bool kill_trial(pid_t child, int output, int stall_ticks)
 {
-	struct huge_pool before = has(HUGETLB) ? huge_pool() : (struct huge_pool){ 0 };
+	char discarded[64];
+
+	kill(-child, SIGKILL);
+	while (has_output(output, stall_ticks))
+		if (read(output, discarded, sizeof(discarded)) <= 0)
+			return true;
+	return false;
+}
+
+static void end_stuck_trial(const struct sequence *sequence, pid_t child, int output, int stall_ticks,
+			    char *text, size_t size)
+{
+	char path[32], stack[2048] = "";
+	bool is_killable;
+
+	snprintf(path, sizeof(path), "/proc/%d/stack", child);
+	if (stall_ticks > QUICK_STALL_TICKS && read_text(path, stack, sizeof(stack)))
+		printf("the trial waits in:\n%s\n", *stack ? stack : "nothing: it is running");
+	is_killable = kill_trial(child, output, stall_ticks / 4);
+	snprintf(text, size, "FAIL: %s does not return%s",
+		 shared->step < sequence->length ? operations[sequence->steps[shared->step].operation]->name :
+						   "the last check", is_killable ? "" : ", and cannot be killed");
+	/* It may be waiting for memory. */
+	allow_starving(false);
+	check(is_killable || kill_trial(child, output, stall_ticks), "%s; %s", text + strlen("FAIL: "),
+	      describe(sequence));
+	allow_starving(true);
+}
+
+const char *run_trial(const struct sequence *sequence, uint64_t seed, struct effort effort)
+{
 	static char said[512];
 	int output[2], status;
-	ssize_t length;
 	pid_t child;
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	must(pipe(output));
-	child = fork_child();
-	if (!child) {
+	trial_seed = seed;
+	shared->step = 0;
+	if (!(child = fork_child())) {
+		setpgid(0, 0);
 		must(dup2(output[1], STDOUT_FILENO));
-		perform(sequence, seed, seconds);
+		perform(sequence, effort.loops);
 	}
 	close(output[1]);
+	memset(said, 0, sizeof(said));
+	if (!has_output(output[0], effort.stall_ticks) ||
+	    (read(output[0], said, sizeof(said) - 1) > 0 && !kill_trial(child, output[0], effort.stall_ticks)))
+		end_stuck_trial(sequence, child, output[0], effort.stall_ticks, said, sizeof(said));
+	close(output[0]);
 	must(waitpid(child, &status, 0));
 	while (wait(NULL) > 0) /* the children of a trial that failed */
 		;
-	must(length = read(output[0], said, sizeof(said) - 1));
-	close(output[0]);
-	said[length] = '\0';
 	said[strcspn(said, "\n")] = '\0';
-	if (!strncmp(said, "FAIL: ", 6))
-		return said + 6;
-	if (status) {
-		snprintf(said, sizeof(said), "the trial ended with wait status %#x", status);
-		return said;
-	}
-	return has(HUGETLB) && pool_has_leaked(before, said, sizeof(said)) ? said : NULL;
+	if (!*said && status)
+		snprintf(said, sizeof(said), "FAIL: the trial ended with wait status %#x", status);
+	if (*said || region.is_damaged || has(POISONING))
+		restore_machine();
+	return *said ? said + strlen("FAIL: ") : NULL;
 }

@@ -1,12 +1,9 @@
-/* Operations that change VMAs. */
-#include <linux/mempolicy.h>
-#include <sys/syscall.h>
-#include "model.h"
+/* Operations that change VMAs where they are. */
+#include "operations.h"
 
-#define MAX_VMAS 128
+#define MAX_NODES 1024
 
 enum { TO_RW, TO_R, TO_NONE };
-enum { OFF, ON };
 
 static void protect(struct range range, int choice)
 {
@@ -15,9 +12,8 @@ static void protect(struct range range, int choice)
 
 	set_flags(range, flags[choice], UNWRITABLE | UNREADABLE);
 	begin_access_change(range);
-	must(mprotect(address_of(range.first), bytes_of(range), protections[choice]));
+	MUST(mprotect, address_of(range.first), bytes_of(range), protections[choice]);
 	end_access_change(range);
-	note_split();
 }
 
 static void protect_briefly(struct range range, int choice)
@@ -26,103 +22,16 @@ static void protect_briefly(struct range range, int choice)
 	protect(range, TO_RW);
 }
 
-static void unmap(struct range range, int unused)
+static void unmap_range(struct range range, int unused)
 {
 	(void)unused;
-	set_flags(range, UNMAPPED | UNREADABLE | UNWRITABLE | UNREGISTERED, ~0u);
-	begin_access_change(range);
-	if (has(PRIVATE))
-		begin_wipe(range);
-	must(munmap(address_of(range.first), bytes_of(range)));
-	if (has(PRIVATE))
-		end_wipe(range);
-	for_each_page(i, range) {
-		note_zap(i);
-		region.pages[i].write_protected = NO;
-		if (has(PRIVATE))
-			region.backing[i].reserved = NO;
-	}
-	note_split();
-	end_access_change(range);
+	unmap(range);
 }
 
-/* MAP_FIXED replaces at once: a racer must never find a hole. */
-static void map_over(struct range range, int unused)
+static void map_range(struct range range, int unused)
 {
 	(void)unused;
-	set_flags(range, 0, UNREADABLE | UNWRITABLE);
-	for_each_page(i, range)
-		region.pages[i].write_protected = NO;
-	begin_access_change(range);
-	if (has(PRIVATE))
-		begin_wipe(range);
-	map_range(range);
-	if (has(PRIVATE))
-		end_wipe(range);
-	end_access_change(range);
-	doubt_clean();
-	note_split();
-}
-
-static int list_vmas(char *starts[], char *ends[])
-{
-	static char maps[1 << 16];
-	char *rest = maps, *line;
-	int count = 0;
-
-	check(read_text("/proc/self/maps", maps, sizeof(maps)), "cannot read /proc/self/maps");
-	while ((line = strsep(&rest, "\n")) && count < MAX_VMAS) {
-		starts[count] = (char *)strtoul(line, &line, 16);
-		ends[count] = (char *)strtoul(line + 1, NULL, 16);
-		count += starts[count] >= region.base && ends[count] <= address_of(region.count);
-	}
-	return count;
-}
-
-static void move(struct range range, int place)
-{
-	char *target = region.places[place], *starts[MAX_VMAS], *ends[MAX_VMAS];
-
-	if (target == region.base)
-		return;
-	/* mremap drops the registration, and kernels differ on what that does to the bits. */
-	unregister_everything();
-	set_flags(range, MOVING, 0);
-	begin_access_change(range);
-	for (int i = list_vmas(starts, ends) - 1; i >= 0; i--) {
-		size_t bytes = ends[i] - starts[i];
-
-		check(mremap(starts[i], bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
-			     target + (starts[i] - region.base)) != MAP_FAILED,
-		      "mremap failed: %s", strerror(errno));
-	}
-	region.base = target;
-	set_flags(range, 0, MOVING);
-	end_access_change(range);
-	doubt_clean();
-	note_split();
-}
-
-/* The pages move out and the VMA stays, without its anon_vma if all of it was emptied. */
-static void move_pages_out(struct range range, int unused)
-{
-	char *starts[MAX_VMAS], *ends[MAX_VMAS];
-
-	(void)unused;
-	for (int i = list_vmas(starts, ends) - 1; i >= 0; i--)
-		if (ends[i] > address_of(range.first))
-			range.count = MIN(range.count, (ends[i] - address_of(range.first)) / (long)page_size);
-	begin_wipe(range);
-	check(mremap(address_of(range.first), bytes_of(range), bytes_of(range),
-		     MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, region.attic) != MAP_FAILED,
-	      "mremap failed: %s", strerror(errno));
-	end_wipe(range);
-	for_each_page(i, range) {
-		if (expected_value(i))
-			judge_value(i, "moved", word_at(region.attic + (i - range.first) * page_size));
-		note_zap(i);
-	}
-	doubt_clean();
+	map_over(range);
 }
 
 /* Afterwards the next touch has to grow the stack again. */
@@ -131,7 +40,7 @@ static void cut_stack(struct range range, int unused)
 	(void)unused;
 	range.count = region.count / 2;
 	begin_wipe(range);
-	must(munmap(address_of(0), bytes_of(range)));
+	MUST(munmap, address_of(0), bytes_of(range));
 	end_wipe(range);
 	for_each_page(i, range)
 		note_zap(i);
@@ -139,9 +48,8 @@ static void cut_stack(struct range range, int unused)
 
 static void set_advice(struct range range, int advice, unsigned int flag, int choice)
 {
-	advise(range, advice);
+	MUST_ADVISE(range, advice);
 	set_flags(range, choice == ON ? flag : 0, flag);
-	note_split();
 }
 
 static void dont_fork(struct range range, int choice)
@@ -157,66 +65,123 @@ static void wipe_on_fork(struct range range, int choice)
 static void split_and_merge(struct range range, int unused)
 {
 	(void)unused;
-	set_advice(range, MADV_RANDOM, 0, ON);
-	set_advice(range, MADV_NORMAL, 0, OFF);
+	MUST_ADVISE(range, MADV_RANDOM);
+	MUST_ADVISE(range, MADV_NORMAL);
+}
+
+static void hint(struct range range, int choice)
+{
+	static const int advice[] = { MADV_NORMAL, MADV_RANDOM, MADV_SEQUENTIAL, MADV_DONTDUMP, MADV_DODUMP };
+
+	MUST_ADVISE(range, advice[choice]);
+}
+
+static void allow_thp(struct range range, int choice)
+{
+	MUST_ADVISE(range, choice == ON ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 static void lock(struct range range, int choice)
 {
-	must(choice == ON ? syscall(SYS_mlock2, address_of(range.first), bytes_of(range), MLOCK_ONFAULT) :
-			    munlock(address_of(range.first), bytes_of(range)));
+	if (choice == ON)
+		MUST(mlock2, address_of(range.first), bytes_of(range), MLOCK_ONFAULT);
+	else
+		MUST(munlock, address_of(range.first), bytes_of(range));
 	set_flags(range, choice == ON ? LOCKED : 0, LOCKED);
-	note_split();
+	/* Even "on fault" looks each page up, and maps what is only being migrated. */
+	doubt_absence(range);
+}
+
+static void lock_and_populate(struct range range, int unused)
+{
+	long result;
+
+	(void)unused;
+	range = at_most(range, 4);
+	result = CALL(mlock, address_of(range.first), bytes_of(range));
+	for_each_page(i, range)
+		if (refusal(i, has(PRIVATE), BY_GUP) != NO && result == -ENOMEM)
+			result = 0;
+	required(result, "mlock");
+	/* It breaks copy-on-write where the page is writable. */
+	for_each_page(i, range)
+		judge_faulting(ONE_PAGE(i), has(PRIVATE) && !(flags_of(i) & UNWRITABLE), -1, "");
+	/* Otherwise mprotect would populate too, with no way to wait for a userfaultfd. */
+	lock(range, ON);
+}
+
+long bind_range(char *start, size_t bytes, int mode, int node, int flags)
+{
+	unsigned long mask[MAX_NODES / 64] = { 0 };
+
+	for (int each = 0; mode != MPOL_DEFAULT && each < 2; each++)
+		if (each == node || node < 0)
+			mask[kernel_node(each) / 64] |= 1ul << kernel_node(each) % 64;
+	return PLAIN(mbind, start, bytes, mode, mask, MAX_NODES, flags);
 }
 
 /* Binding hugetlb memory could rightly end in SIGBUS, so that only gets a preference. */
+static int binding_mode(void)
+{
+	return has(HUGETLB) ? MPOL_PREFERRED : MPOL_BIND;
+}
+
 static void bind(struct range range, int choice)
 {
-	int mode = !choice ? MPOL_DEFAULT : has(HUGETLB) ? MPOL_PREFERRED : MPOL_BIND;
+	const int modes[] = { MPOL_DEFAULT, binding_mode(), binding_mode(), MPOL_INTERLEAVE, MPOL_PREFERRED_MANY };
+	int node = choice == 1 || choice == 2 ? choice - 1 : -1;
 
-	must(set_policy(address_of(range.first), bytes_of(range), mode, choice - 1, 0));
+	required(PERSIST(bind_range(address_of(range.first), bytes_of(range), modes[choice], node, 0)), "mbind");
 	for_each_page(i, range)
-		region.pages[i].bound_node = choice - 1;
-	note_split();
+		region.pages[i].bound_node = node;
 }
 
 /* With MPOL_MF_STRICT, success is a promise that every page has moved. */
 static void bind_and_move(struct range range, int node)
 {
-	long result = set_policy(address_of(range.first), bytes_of(range),
-				 has(HUGETLB) ? MPOL_PREFERRED : MPOL_BIND, node,
-				 MPOL_MF_MOVE_ALL | MPOL_MF_STRICT);
+	long result;
 
-	check(!result || errno == EIO, "mbind failed: %s", strerror(errno));
-	note_copies();
-	note_split();
+	/* Where it cannot allocate a page, it has moved the others. */
+	result = PERSIST(bind_range(address_of(range.first), bytes_of(range), binding_mode(), node,
+				    MPOL_MF_MOVE_ALL | MPOL_MF_STRICT));
+	if (result != -EIO && !(result == -ENOMEM && has(FULL_POOL)))
+		required(result, "mbind");
+	doubt_nodes();
 	for_each_page(i, range) {
 		/* Kernels differ on whether a failure leaves the new policy in place. */
 		region.pages[i].bound_node = result ? -1 : node;
-		if (!result && region.pages[i].present == YES && i < range.first + 4)
+		if (!result && !has(BACKGROUND) && region.pages[i].present == YES && i < range.first + 2)
 			region.pages[i].node = node;
 	}
 }
 
+static void seal(struct range range, int unused)
+{
+	(void)unused;
+	MUST(mseal, address_of(range.first), bytes_of(range), 0);
+	set_flags(range, SEALED, 0);
+}
+
+#define CHANGES (GAPS | SEALED)
 const struct operation vma_operations[] = {
-	{ "mprotect", protect, { "rw", "r", "none" }, .avoids = GAPS, .weight = 2 },
-	{ "mprotect-and-back", protect_briefly, { "r", "none" }, .avoids = GAPS, .weight = 4 },
-	{ "munmap", unmap, .never = STACK | FULL_POOL, .weight = 1 },
-	{ "mmap-fixed", map_over, .never = STACK | FULL_POOL, .weight = 2 },
-	{ "mremap", move, { "home", "aligned", "off-by-3", "off-by-9" }, .never = STACK,
-	  .takes_no_range = true, .weight = 2 },
-	{ "mremap-dontunmap", move_pages_out, .needs = ANONYMOUS, .never = STACK,
-	  .avoids = GAPS | UNREADABLE | LOCKED | REGISTERED, .weight = 1 },
+	{ "mprotect", protect, { "rw", "r", "none" }, .avoids = CHANGES, .weight = 2 },
+	{ "mprotect-and-back", protect_briefly, { "r", "none" }, .avoids = CHANGES, .weight = 4 },
+	{ "munmap", unmap_range, .never = STACK | FULL_POOL, .avoids = SEALED, .weight = 1 },
+	{ "mmap-fixed", map_range, .never = STACK | FULL_POOL, .avoids = SEALED, .weight = 2 },
 	{ "cut-stack", cut_stack, .needs = STACK, .takes_no_range = true, .weight = 3 },
-	{ "dontfork", dont_fork, { "off", "on" }, .avoids = GAPS, .weight = 1 },
-	{ "wipeonfork", wipe_on_fork, { "off", "on" }, .needs = ANONYMOUS, .avoids = GAPS,
-	  .weight = 1 },
+	{ "dontfork", dont_fork, { "off", "on" }, .avoids = CHANGES, .weight = 1 },
+	{ "wipeonfork", wipe_on_fork, { "off", "on" }, .needs = ANONYMOUS, .never = DROPPABLE,
+	  .avoids = CHANGES, .weight = 1 },
 	{ "split-and-merge", split_and_merge, .avoids = GAPS, .weight = 1 },
-	{ "mlock", lock, { "off", "on" }, .never = HUGETLB, .avoids = GAPS | UNREADABLE,
+	{ "hint", hint, { "normal", "random", "sequential", "dontdump", "dodump" }, .never = DROPPABLE,
+	  .avoids = GAPS, .weight = 1 },
+	{ "hugepage", allow_thp, { "off", "on" }, .needs = HAS_COLLAPSE, .avoids = GAPS, .weight = 1 },
+	{ "mlock", lock, { "off", "on" }, .never = HUGETLB | DROPPABLE, .avoids = GAPS | VAST, .weight = 2 },
+	{ "mlock-now", lock_and_populate, .never = HUGETLB | DROPPABLE, .avoids = GAPS | UNREADABLE | WIDE | GUARDED,
 	  .weight = 1 },
-	{ "mbind", bind, { "default", "node0", "node1" }, .needs = HAS_NODES, .avoids = GAPS,
-	  .weight = 2 },
-	{ "mbind-move", bind_and_move, { "node0", "node1" }, .needs = HAS_NODES, .avoids = GAPS,
-	  .weight = 1 },
+	{ "mbind", bind, { "default", "node0", "node1", "interleave", "either" }, .needs = HAS_NODES,
+	  .avoids = GAPS, .weight = 2 },
+	{ "mbind-move", bind_and_move, { "node0", "node1" }, .needs = HAS_NODES, .avoids = GAPS, .weight = 1 },
+	{ "mseal", seal, .needs = HAS_SEAL, .avoids = GAPS, .weight = 0 },
 	{ 0 },
 };

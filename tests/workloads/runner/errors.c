@@ -12,8 +12,16 @@ void open_kernel_errors(void)
 	kmsg = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
+static bool is_expected_error(const struct test_case *test, const char *text)
+{
+	for (int i = 0; test && i < test->expected_errors.count; i++)
+		if (strstr(text, test->expected_errors.items[i]))
+			return true;
+	return false;
+}
+
 /* An entry is "PRIORITY,...;TEXT\n", and its text is escaped as a record's is. */
-void record_kernel_errors(void)
+void record_kernel_errors(const struct test_case *test)
 {
 	static char entry[8192];
 	static int count;
@@ -28,7 +36,7 @@ void record_kernel_errors(void)
 			return;
 		entry[length] = '\0';
 		/* What user space writes there has a facility, and so a larger number. */
-		if (atoi(entry) <= LOG_ERR && (text = strchr(entry, ';'))) {
+		if (atoi(entry) <= LOG_ERR && (text = strchr(entry, ';')) && !is_expected_error(test, text)) {
 			record("kernel %.*s", (int)MIN(strcspn(text + 1, "\n"), RECORD_TEXT), text + 1);
 			count++;
 		}

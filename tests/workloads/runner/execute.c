@@ -118,7 +118,7 @@ bool execute(const struct test_case *test, int *status)
 	while (!exited && now() < deadline) {
 		poll(events, ARRAY_SIZE(events), 1000);
 		if (relay(output[0], &total))
-			record_kernel_errors(); /* before the output pushes them out of the log */
+			record_kernel_errors(test); /* before the output pushes them out of the log */
 		serve_counting(test);
 		exited = has_exited(events[0].fd, child, status);
 		if (now() > heartbeat) {

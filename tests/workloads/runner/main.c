@@ -85,7 +85,9 @@ static bool run_case(const struct test_case *test)
 
 	start_announcing(test);
 	record("begin %s", test->id);
-	mark_case();
+	for (int i = 0; i < test->expected_errors.count; i++)
+		record("expect %s", test->expected_errors.items[i]);
+	mark_part();
 	if (!set_up(test)) {
 		tear_down();
 		return true;
@@ -101,7 +103,7 @@ static bool run_case(const struct test_case *test)
 	record_counters(test);
 	tear_down();
 	release_address_spaces();
-	record_kernel_errors();
+	record_kernel_errors(test);
 	/* A second witness, should the text of a report be lost */
 	if (taints() != taints_before)
 		record("tainted %ld", taints());
@@ -139,11 +141,11 @@ int main(void)
 	open_mark();
 	open_plan("/faultfarm/plan");
 	say_hello(load_modules());
-	record_kernel_errors();
+	record_kernel_errors(NULL);
 	while (next_case(&test) && run_case(&test))
 		;
 	await_deferred_work();
-	record_kernel_errors();
+	record_kernel_errors(NULL);
 	record("done power-off");
 	reboot(RB_POWER_OFF);
 	return EXIT_FAILURE;

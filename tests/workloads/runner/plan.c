@@ -44,6 +44,8 @@ bool next_case(struct test_case *test)
 			test->timeout = atol(value);
 		else if (!strcmp(key, "hugepages"))
 			test->huge_pages = atol(value);
+		else if (!strcmp(key, "expected_error"))
+			append(&test->expected_errors, value);
 		else if (!strcmp(key, "swap"))
 			test->swap = true;
 		else if (!strcmp(key, "disk"))

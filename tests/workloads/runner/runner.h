@@ -16,6 +16,7 @@ struct test_case {
 	long timeout, huge_pages;
 	bool swap, disk, lock_stats, announce;
 	struct list arguments, environment, programs, settings, optional_settings;
+	struct list expected_errors;
 	struct list shown; /* counters to record even if they did not move */
 	struct list units; /* "metric=unit", for the metrics to announce */
 };
@@ -33,11 +34,7 @@ void finish_output(void);
 
 /* errors.c */
 void open_kernel_errors(void);
-void record_kernel_errors(void);
-
-/* mark.c */
-void open_mark(void);
-void mark_case(void);
+void record_kernel_errors(const struct test_case *test); /* NULL outside a case */
 
 /* announce.c */
 void start_announcing(const struct test_case *test);

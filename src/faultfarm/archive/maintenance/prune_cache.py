@@ -16,6 +16,7 @@ _REPLACEABLE = (
     "buildroot/*",
     "ccache",
     "downloads/*",
+    "hunts/*",
     "kernels/*",
     "mirrors/*",
     "native/*",

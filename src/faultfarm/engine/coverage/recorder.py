@@ -42,7 +42,10 @@ class LineRecorder:
         if not self.instruments:
             return
         try:
-            self.lines = merged([self.lines, instruments.lines()])
-            self._awaits_boot = False
+            self.add_lines(instruments.lines())
         except (FarmError, OSError) as error:
             self._problem = str(error)
+
+    def add_lines(self, lines: SourceLines) -> None:
+        self.lines = merged([self.lines, lines])
+        self._awaits_boot = False

@@ -35,10 +35,10 @@ class CoverageInstrument(Instrument):
         self._ranges = tempfile.TemporaryFile(dir=cache_dir("scratch"))  # noqa: SIM115
 
     def qemu_arguments(self) -> list[str]:
-        option, value = _loading(_plugin(self.kernel.arch), _path_of(self._blocks))
+        option, value = _loading(_plugin(self.kernel.arch), path_of(self._blocks))
         # Watching every block makes a guest about 15% slower.
         if self.files and write_ranges(self.kernel, self.files, self._ranges):
-            value += f",only={_path_of(self._ranges)}"
+            value += f",only={path_of(self._ranges)}"
         return [option, value]
 
     def begin_case(self, case_id: str) -> None:
@@ -46,10 +46,10 @@ class CoverageInstrument(Instrument):
 
     def lines(self) -> SourceLines:
         with self._blocks, self._ranges:
-            return read_lines(self.kernel, _path_of(self._blocks), self._parts, self.files)
+            return read_lines(self.kernel, path_of(self._blocks), self._parts, self.files)
 
 
-def _path_of(file: IO[bytes]) -> Path:
+def path_of(file: IO[bytes]) -> Path:
     return Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
 
 

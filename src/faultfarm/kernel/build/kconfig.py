@@ -11,6 +11,7 @@ from faultfarm.model.request import KernelRequest
 from faultfarm.system import files
 from faultfarm.system.paths import CONFIGS
 
+_INJECTION = "injection.config"
 _SET = re.compile(r'(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|[\w-]+)\s*(?:#\s*(.*))?')
 # A remark may follow, if something sets it off from the words.
 _UNSET = re.compile(
@@ -76,11 +77,19 @@ def wanted_options(
         CONFIGS / "common.config",
         CONFIGS / f"arch-{arch.base}.config",
         CONFIGS / f"flavor-{request.flavor}.config",
+        *[CONFIGS / _INJECTION] * (request.flavor != "perf"),
         *(item if is_assignment(item) else CONFIGS / item for item in arch.fragments),
     ]
     loader = ["CONFIG_MODULES=y"] * bool(platform.modules)
     options = given_options([*map(str, fragments), *loader, *platform.kconfig, *request.kconfig])
     return list({option.name: option for option in options}.values())
+
+
+def keyed_options(
+    request: KernelRequest, arch: Variant, platform: Platform = VIRTUAL
+) -> list[Option]:
+    """For the key of a waiting lab run or bisection, which an upgrade must not change."""
+    return [each for each in wanted_options(request, arch, platform) if each.origin != _INJECTION]
 
 
 def given_options(items: Iterable[str], dialect: Dialect = KERNEL) -> list[Option]:

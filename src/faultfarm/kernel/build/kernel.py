@@ -12,7 +12,7 @@ from faultfarm.errors import CompileError
 from faultfarm.kernel import toolchains
 from faultfarm.kernel.build import dependencies, extras, kconfig
 from faultfarm.kernel.build.configure import configure
-from faultfarm.kernel.build.workspace import KBUILD_FLAGS, BuildTree, build_tree
+from faultfarm.kernel.build.workspace import KBUILD_FLAGS, LOCKDEP_SWITCH, BuildTree, build_tree
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.kernel.variants import Variant
 from faultfarm.model.progress import Progress, Routine
@@ -98,7 +98,8 @@ def build_kernel(
             _keep_artifacts(tree, entry)
 
     compiler = toolchains.fingerprint(arch, toolchain)
-    key = digest(source.tree, arch.name, fragment, KBUILD_FLAGS, compiler, *extras.key(platform))
+    how = (fragment, KBUILD_FLAGS, LOCKDEP_SWITCH, compiler)
+    key = digest(source.tree, arch.name, *how, *extras.key(platform))
     kernel = Kernel(arch, checked("kernels", key, fill))
     # Again, since the same fragment may have been built when an option was only optional.
     kconfig.check_config(options, kernel.config, arch)

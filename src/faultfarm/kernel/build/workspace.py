@@ -24,7 +24,17 @@ from faultfarm.system.refcounted import RefCounted
 
 # -g1 gives traces their files and lines for about 3% more compile time.
 KBUILD_FLAGS = ("KCFLAGS=-g1",)
+# Linux has no switch that turns lockdep off, and `lockdep.prove_locking=0` leaves most of its cost.
+# Compiled into lib/debug_locks.c, this gives any tree the boot argument `debug_locks.enabled=0`.
+LOCKDEP_SWITCH = """\
+#ifdef CONFIG_LOCKDEP
+#include <linux/moduleparam.h>
+extern int debug_locks;
+module_param_named(enabled, debug_locks, int, 0444);
+#endif
+"""
 
+_SWITCH_FILE = "lockdep-switch.h"
 _SHIMS = Path(__file__).with_name("shims")
 _NAMESAKES = "namesakes"
 _ENVIRONMENT = {
@@ -74,6 +84,9 @@ class BuildTree:
 
     def make(self, *arguments: str, on_line: Callable[[str], None] = lambda _: None) -> str:
         """Make's output, or the error that it shows."""
+        switch = self.path / _SWITCH_FILE
+        if not switch.exists() or switch.read_text() != LOCKDEP_SWITCH:
+            switch.write_text(LOCKDEP_SWITCH)
         command = [
             "make",
             f"-C{self.checkout}",
@@ -83,6 +96,7 @@ class BuildTree:
             f"CC=ccache {self.toolchain.programs(self.arch)[0]}",
             *self.toolchain.make_variables,
             *KBUILD_FLAGS,
+            f"CFLAGS_debug_locks.o=-include {_SWITCH_FILE}",
             *arguments,
         ]
         env = {

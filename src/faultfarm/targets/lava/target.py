@@ -8,7 +8,7 @@ from typing import Any
 from faultfarm.archive.folders import Archive
 from faultfarm.errors import InputError
 from faultfarm.kernel.build import extras
-from faultfarm.kernel.build.kconfig import wanted_options
+from faultfarm.kernel.build.kconfig import keyed_options
 from faultfarm.kernel.variants import Variant, arch_names, find_arch
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
@@ -113,7 +113,7 @@ class LavaTarget(Target):
         parts: list[object] = [server, is_whole, run.source.tree, kernel.append]
         parts.append({k: v for k, v in fields.items() if k not in ("kernel", "seed", "priority")})
         for machine in self._machines():
-            options = wanted_options(kernel, machine.arch, machine.platform)
+            options = keyed_options(kernel, machine.arch, machine.platform)
             plan = list(plans[machine.arch.name])
             parts += [machine.board, options, plan, *extras.key(machine.platform)]
         # The tree and the config stand for the released options of a kernel, but not for others.

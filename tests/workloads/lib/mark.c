@@ -1,5 +1,5 @@
-/* Tell an emulator's plugin that a case begins, by running an instruction at an agreed address. */
-#include "runner.h"
+/* Tell an emulator's plugin that a case or a trial begins, by running an instruction at an agreed address. */
+#include "workload.h"
 
 #define CASE_MARK ((void *)0x7a170000) /* as in native/plugin.c */
 
@@ -28,7 +28,7 @@ void open_mark(void)
 	mark = (void (*)(void))code;
 }
 
-void mark_case(void)
+void mark_part(void)
 {
 	if (mark)
 		mark();

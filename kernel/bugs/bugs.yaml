@@ -1,0 +1,50 @@
+about: Bugs that released kernels have. A case fails if the kernel has its bug.
+
+sources:
+  - arm64-wp-async-warning.c
+  - hugetlb-migration-counts-as-thp.c
+  - madv-free-loses-child-data.c
+  - mlock-uffd-wp-fault-loop.c
+  - mremap-hugetlb-loses-reservations.c
+  - mremap-nomem-leaks-commitment.c
+  - pin-private-thp-loop.c
+  - uffd-wp-ignores-nomem.c
+
+cases:
+  - name: arm64-wp-async-warning
+    command: arm64-wp-async-warning
+    needs: {arch: [arm64]}
+
+  - name: hugetlb-migration-counts-as-thp
+    command: hugetlb-migration-counts-as-thp
+    hugepages: 4
+
+  - name: mlock-uffd-wp-fault-loop
+    command: [sh, -c, cd /faultfarm/disk && mlock-uffd-wp-fault-loop]
+    disk: true
+
+  - name: mremap-nomem-leaks-commitment
+    command: mremap-nomem-leaks-commitment
+    set:
+      /sys/kernel/debug/failslab/ignore-gfp-wait: "N"
+      /sys/kernel/debug/failslab/verbose: 0
+
+  - name: pin-private-thp-loop
+    command: pin-private-thp-loop
+    set: {/sys/kernel/mm/transparent_hugepage/shmem_enabled: advise}
+
+  - name: madv-free-loses-child-data
+    command: madv-free-loses-child-data
+    swap: true
+
+  - name: uffd-wp-ignores-nomem
+    command: uffd-wp-ignores-nomem
+    set:
+      /sys/kernel/debug/fail_page_alloc/ignore-gfp-wait: "N"
+      /sys/kernel/debug/fail_page_alloc/min-order: 0
+      /sys/kernel/debug/fail_page_alloc/verbose: 0
+
+  # Last, because the pool does not recover
+  - name: mremap-hugetlb-loses-reservations
+    command: mremap-hugetlb-loses-reservations
+    hugepages: 4

@@ -1,0 +1,1 @@
+"""An open-ended search for bugs, guided by coverage."""

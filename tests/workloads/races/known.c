@@ -1,0 +1,52 @@
+/*
+ * Bugs that released kernels have. The tester steps round them, or no kernel
+ * would pass. Each has a reproducer and a report in kernel/bugs/, under this name.
+ */
+#include "model.h"
+
+static const char *const names[] = {
+	[HUGETLB_MIGRATION_COUNTS_AS_THP] = "hugetlb-migration-counts-as-thp",
+	[MLOCK_UFFD_WP_FAULT_LOOP] = "mlock-uffd-wp-fault-loop",
+	[PIN_PRIVATE_THP_LOOP] = "pin-private-thp-loop",
+	[MREMAP_NOMEM_LEAKS_COMMITMENT] = "mremap-nomem-leaks-commitment",
+	[MREMAP_HUGETLB_LOSES_RESERVATIONS] = "mremap-hugetlb-loses-reservations",
+	[ARM64_WP_ASYNC_WARNING] = "arm64-wp-async-warning",
+	[UFFD_WP_IGNORES_NOMEM] = "uffd-wp-ignores-nomem",
+	[MADV_FREE_LOSES_CHILD_DATA] = "madv-free-loses-child-data",
+};
+
+static const struct {
+	enum known_bug bug;
+	uint64_t traits;       /* of the memory that has it */
+	const char *operation; /* how its name starts */
+	unsigned int avoids;
+} detours[] = {
+	{ MLOCK_UFFD_WP_FAULT_LOOP, DISK, "mlock", UFFD_WP },
+	{ MLOCK_UFFD_WP_FAULT_LOOP, DISK, "uffd-wp", LOCKED },
+	{ MLOCK_UFFD_WP_FAULT_LOOP, DISK, "scan-and-protect", LOCKED },
+};
+
+static const char *wanted = "";
+
+/* Names, with commas between them, or "all" */
+void look_for_known_bugs(const char *list)
+{
+	wanted = list;
+}
+
+bool steps_round(enum known_bug bug)
+{
+	return strcmp(wanted, "all") && !strstr(wanted, names[bug]);
+}
+
+/* The page flags that an operation avoids only because of these bugs */
+unsigned int avoided_for_bugs(const char *operation)
+{
+	unsigned int flags = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(detours); i++)
+		if (has_all(detours[i].traits) && steps_round(detours[i].bug) &&
+		    !strncmp(operation, detours[i].operation, strlen(detours[i].operation)))
+			flags |= detours[i].avoids;
+	return flags;
+}
