@@ -66,6 +66,15 @@ cases:
     needs: *hugetlb
     <<: *model
 
+  - name: model-{memory}
+    matrix:
+      memory: [hugetlb-private-surplus, hugetlb-mounted]
+    command: races --memory {memory} --operations 1500
+    needs: *hugetlb
+    # Long-term pins must first take their pages out of the movable zone.
+    guest: &movable {cpus: 2, append: debug_locks.enabled=0 movablecore=40%}
+    <<: *model
+
   - name: model-{memory}-64k
     matrix:
       memory: [hugetlb-private, hugetlb-shared]
@@ -101,13 +110,14 @@ cases:
     command: races --memory {memory} --poison --operations 1500
     about: One thread against the model, with memory errors and soft offlining
     needs: {config: [HWPOISON_INJECT, TRANSPARENT_HUGEPAGE, HUGETLBFS]}
+    guest: *movable
     disk: true
     metrics: *combinations
     expected_errors: ["MCE: Killing races:", "VM_FAULT_OOM leaked", "Memory failure: 0x"]
 
   - name: overlap-{memory}
     matrix:
-      memory: [anonymous, mthp, thp, shmem-shared, shmem-thp, file-private, hugetlb-shared]
+      memory: [anonymous, mthp, thp, shmem-shared, shmem-thp, file-private, hugetlb-shared, hugetlb-sparse]
     command: races --memory {memory} --background --operations 600
     about: The model's operations race with a thread that reclaims, migrates, collapses and pins
     needs: {config: [TRANSPARENT_HUGEPAGE, HUGETLBFS], cpus: 2}

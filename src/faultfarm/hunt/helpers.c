@@ -24,6 +24,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -185,13 +186,17 @@ static unsigned int page_state(uintptr_t address)
 /* PAGEMAP_SCAN */
 static uint64_t scanned[256][3];
 static long scanned_count;
-static void scan(uint64_t start, uint64_t bytes, uint64_t flags, uint64_t wanted, uint64_t returned)
+static void scan(uint64_t start, uint64_t bytes, uint64_t flags, uint64_t step, uint64_t wanted, uint64_t returned)
 {
-	uint64_t request[12] = { sizeof(request), flags, start, start + bytes, 0, (uintptr_t)scanned, 256,
-				 0, 0, wanted, 0, returned };
+	uint64_t request[12] = { sizeof(request), flags, 0, start + bytes, start, 0, 0, step, 0, wanted, 0, returned };
 	int fd = open("/proc/self/pagemap", O_RDONLY);
 
-	result = scanned_count = checked(ioctl(fd, _IOWR('f', 16, request), request));
+	for (scanned_count = result = 0; result >= 0 && request[4] < start + bytes; scanned_count += result) {
+		request[2] = request[4];
+		request[5] = (uintptr_t)scanned[scanned_count];
+		request[6] = 256 - scanned_count;
+		result = checked(ioctl(fd, _IOWR('f', 16, request), request));
+	}
 	close(fd);
 }
 
@@ -206,8 +211,23 @@ static bool found(uint64_t address)
 /* 2 written, 4 file, 8 present, 0x10 swapped, 0x20 zero page, 0x40 huge, 0x80 soft-dirty */
 static uint64_t categories(uint64_t address)
 {
-	scan(address, UNIT, 0, 0, 0xff);
+	scan(address, UNIT, 0, 0, 0, 0xff);
 	return scanned_count > 0 ? scanned[0][2] : 0;
+}
+
+static int policy_at(uintptr_t address)
+{
+	int policy = -1;
+
+	SYS(get_mempolicy, &policy, 0, 0, address, 2 /* MPOL_F_ADDR */);
+	return policy;
+}
+
+static long free_blocks(const char *path)
+{
+	struct statfs status;
+
+	return statfs(path, &status) ? -1 : (long)status.f_bfree;
 }
 
 static bool is_resident(uintptr_t address)
@@ -419,6 +439,15 @@ static void release_child(int is_held)
 	kills_child = false;
 }
 
+static void fork_briefly(void)
+{
+	pid_t child = SYS(clone, CLONE_FILES | SIGCHLD);
+
+	if (!child)
+		_exit(0);
+	waitpid(child, NULL, 0);
+}
+
 static void background(void);
 static void *repeat_background(void *unused)
 {
@@ -432,23 +461,27 @@ static void start_background(void)
 }
 
 /* Each racer has a word in each page. It must find what it wrote, unless the page was wiped. */
-static _Atomic unsigned long wipes; /* odd during a wipe */
+static _Atomic unsigned long wipes, frees; /* odd during a wipe, and during MADV_FREE */
 static _Atomic bool ignores_signals;
 static uintptr_t raced_start, raced_pages;
 static void *race(void *nth)
 {
-	uint64_t written[64] = { 0 }, wipes_then[64] = { 0 };
+	uint64_t written[64] = { 0 }, wipes_then[64] = { 0 }, frees_then[64] = { 0 };
 
 	for (uint64_t count = 1;; count++) {
 		long page = rand() % raced_pages;
-		uintptr_t word = raced_start + page * UNIT + 8 * (1 + (long)nth);
+		uintptr_t word = raced_start + page * UNIT + 8 * (1 + (long)nth), frees_before;
 
 		load(word);
 		bug_if(result && !ignores_signals);
+		if (!value && (frees != frees_then[page] || frees % 2))
+			written[page] = 0;
 		bug_if(!result && value != written[page] && wipes == wipes_then[page] && wipes % 2 == 0);
 		wipes_then[page] = wipes;
 		written[page] = result ? 0 : value;
+		frees_before = frees;
 		store(word, count);
+		frees_then[page] = result ? frees_then[page] : frees_before;
 		written[page] = result ? written[page] : count;
 		wipes_then[page] -= !!result;
 	}

@@ -11,6 +11,7 @@ _DEFINED = re.compile(r"^(?:#define |static (?:[\w*]+ )+\**)(\w+)", re.MULTILINE
 _NEEDED_FOR = {
     "rcu_expedited": r"(?!)",
     "/ksm/": r"scan_for_merges",
+    "/khugepaged/": r"/khugepaged/",
     "/fail": r"fail_allocation|starve",
     "/cgroup": r"/cgroup",
     "/hwpoison/": r"poison\(",

@@ -1,4 +1,5 @@
 /* Whatever a trial did, its end must leave the kernel's accounts as they were. */
+#include <sys/vfs.h>
 #include "trial.h"
 
 enum source { MEMINFO, VMSTAT, OWN_FILE };
@@ -35,6 +36,7 @@ static const struct account {
 static struct balance {
 	long counts[ARRAY_SIZE(accounts)];
 	struct huge_pool pool;
+	struct statfs mount;
 } opening;
 
 static void read_balance(struct balance *balance)
@@ -59,6 +61,8 @@ static void read_balance(struct balance *balance)
 					     (account->less ? find_field(text, account->less) : 0);
 	}
 	balance->pool = has(HUGETLB) ? read_pool() : (struct huge_pool){ 0 };
+	if (has(MOUNTED))
+		must(statfs(MOUNT_POINT, &balance->mount));
 }
 
 void note_accounts(void)
@@ -71,11 +75,18 @@ static const char *difference(const struct balance *closing, bool exact)
 	const struct huge_pool *before = &opening.pool, *after = &closing->pool;
 	static char text[256];
 
-	snprintf(text, sizeof(text), "after the exit %ld huge pages are free and %ld reserved, not %ld and %ld",
-		 after->free, after->reserved, before->free, before->reserved);
+	snprintf(text, sizeof(text),
+		 "after the exit %ld of %ld huge pages are free and %ld reserved, not %ld of %ld and %ld",
+		 after->free, after->total, after->reserved, before->free, before->total, before->reserved);
 	if (exact && memcmp(before, after, sizeof(*after))) {
 		snprintf(moved, sizeof(moved), "number_in(\"%s\", \"\")",
 			 pool_file(before->free != after->free ? "free" : "resv"));
+		return text;
+	}
+	if (exact && has(MOUNTED) && closing->mount.f_bfree != opening.mount.f_bfree) {
+		snprintf(text, sizeof(text), "after the exit the file system's free blocks have changed by %ld",
+			 (long)(closing->mount.f_bfree - opening.mount.f_bfree));
+		snprintf(moved, sizeof(moved), "free_blocks(\"%s\")", MOUNT_POINT);
 		return text;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(accounts); i++)

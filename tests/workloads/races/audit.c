@@ -134,9 +134,12 @@ void audit_pool(void)
 		least += content->reserved == YES;
 		most += content->reserved != NO;
 	}
-	pool.reserved -= region.pool.reserved;
 	if (region.is_pool_unknown)
 		free = pool.free, least = 0, most = pool.free;
+	else
+		pool.reserved -= region.pool.reserved;
+	if (has(SURPLUS) && steps_round(HUGETLB_FREES_RESERVED_PAGE))
+		most = pool.free + region.count + 1;
 	/* A page that is held gives its reservation back only once it is freed. */
 	if (is_held)
 		free = MIN(free, pool.free), least = -region.count;

@@ -2,12 +2,14 @@
  * A second thread whose operations race with the sequence's. None of them may
  * change what the region holds, so the model need not know when they happen.
  */
+#include <sched.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include "operations.h"
 
 #define NAP_MICROSECONDS 500
 
-enum chore { RECLAIM, MIGRATE, COLLAPSE, SPLIT, MERGE, PIN, POPULATE, LOOK, SWAPOFF, CHORES };
+enum chore { RECLAIM, MIGRATE, COLLAPSE, SPLIT, MERGE, PIN, POPULATE, LOOK, SWAPOFF, FORK, USE_FILE, CHORES };
 
 static atomic_uint chores;
 static atomic_bool is_over;
@@ -43,6 +45,33 @@ static void pin_briefly(struct range range)
 	process_vm_readv(getpid(), &ours, 1, &theirs, 1, 0);
 }
 
+/* The child shares our descriptors, or it would keep a userfaultfd open. */
+static void fork_briefly(void)
+{
+	pid_t child;
+
+	trace("fork_briefly();");
+	if (!hold_uffd_without_events())
+		return;
+	if (!(child = syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0)))
+		_exit(0);
+	release_uffd();
+	must(waitpid(child, NULL, 0));
+}
+
+static void use_file(struct range range, int how)
+{
+	char *alias = ALIAS + region.offsets[range.first];
+	uint64_t word;
+
+	if (how == 0)
+		PLAIN(madvise, alias, region.unit, MADV_POPULATE_READ);
+	else if (how == 1)
+		PLAIN(madvise, ALIAS, bytes_of(WHOLE_REGION), MADV_DONTNEED);
+	else
+		PLAIN(pread64, FILE_FD, &word, sizeof(word), region.offsets[range.first]);
+}
+
 /* The region may be changing, so any of these may fail. */
 static void do_chore(enum chore chore, uint64_t *random)
 {
@@ -67,6 +96,10 @@ static void do_chore(enum chore chore, uint64_t *random)
 		PLAIN(madvise, address_of(hot.first), region.unit, MADV_POPULATE_READ);
 	else if (chore == SWAPOFF && has(HAS_SWAP))
 		restart_swap();
+	else if (chore == FORK)
+		fork_briefly();
+	else if (chore == USE_FILE && has(HAS_FILE))
+		use_file(hot, random_below(random, 3));
 	else
 		look(range, random_below(random, 6));
 }
@@ -125,7 +158,7 @@ void stop_background(void)
 
 const struct operation background_operations[] = {
 	{ "background", add_chore,
-	  { "reclaim", "migrate", "collapse", "split", "merge", "pin", "populate", "look", "swapoff" },
+	  { "reclaim", "migrate", "collapse", "split", "merge", "pin", "populate", "look", "swapoff", "fork", "file" },
 	  .needs = BACKGROUND, .takes_no_range = true, .is_gentle = true },
 	{ 0 },
 };

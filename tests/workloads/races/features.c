@@ -145,6 +145,7 @@ uint64_t kernel_traits(void)
 	uint64_t found = trait_if(node_count() > 1, HAS_NODES, "migration, with only one node");
 
 	require_kind();
+	found |= read_movable_zones() ? HAS_MOVABLE_ZONE : 0;
 	if (!has(DROPPABLE))
 		found |= uffd_traits();
 	if (has(HUGETLB))
@@ -160,9 +161,12 @@ uint64_t kernel_traits(void)
 		found |= feature_if(takes_advice(MADV_COLLAPSE), HAS_COLLAPSE, "MADV_COLLAPSE");
 	if (has(ANONYMOUS) ? !has(STACK) : !has(HUGETLB) && is_at_least(6, 15))
 		found |= feature_if(takes_advice(MADV_GUARD_INSTALL), HAS_GUARDS, "guard-pages");
+	/* A pin could not fault in a page of a fixed pool that lies in the movable zone. */
+	if (!(found & HAS_MOVABLE_ZONE) || !has(HUGETLB) || has(SURPLUS))
+		found |= feature_if(exists("/sys/kernel/debug/gup_test") && is_at_least(6, 2), HAS_PINS,
+				    "long-term-pins");
 	return found | feature_if(has_scan(), HAS_SCAN, "PAGEMAP_SCAN") |
 	       feature_if(!PLAIN(mseal, 0, 0, 0), has(STACK) ? 0 : HAS_SEAL, "mseal") |
-	       feature_if(exists("/sys/kernel/debug/gup_test") && is_at_least(6, 2), HAS_PINS, "long-term-pins") |
 	       feature_if(exists("/dev/hmm_dmirror0"), HAS_DEVICE, "test-hmm") |
 	       feature_if(lists("/sys/fs/cgroup/cgroup.controllers", "memory") && is_at_least(5, 19),
 			  HAS_CGROUP, "memory.reclaim") |

@@ -34,6 +34,20 @@ static void read_file(struct range range, int unused)
 		}
 }
 
+/* A file system may call a hole data, but never data a hole. */
+static void seek(struct range range, int to_hole)
+{
+	range = in_file(range);
+	for_each_page(index, range) {
+		long offset = region.offsets[index], found = PLAIN(lseek, FILE_FD, offset, to_hole ? SEEK_HOLE : SEEK_DATA);
+		bool is_wrong = region.file->pages[index].words[HEAD] && !region.is_damaged &&
+				(to_hole ? found <= offset : found != offset);
+
+		witness(is_wrong, "result == %ld", found);
+		check(!is_wrong, "lseek takes the file's page %ld for a hole", number_of(index));
+	}
+}
+
 static void write_file(struct range range, int unused)
 {
 	(void)unused;
@@ -233,6 +247,7 @@ static void evict(struct range range, int unused)
 #define CHANGES_DATA .needs = HAS_FILE, .never = UNSEEN_COPIES
 const struct operation file_operations[] = {
 	{ "pread", read_file, .needs = HAS_FILE, .is_gentle = true, .weight = 2 },
+	{ "seek", seek, { "data", "hole" }, .needs = HAS_FILE, .never = HUGETLB, .is_gentle = true, .weight = 1 },
 	{ "pwrite", write_file, CHANGES_DATA | HUGETLB, .is_gentle = true, .weight = 2 },
 	{ "alias-read", read_alias, .needs = HAS_FILE, .never = FULL_POOL, .is_gentle = true, .weight = 2 },
 	{ "alias-write", write_alias, CHANGES_DATA | FULL_POOL, .is_gentle = true, .weight = 2 },

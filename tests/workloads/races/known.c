@@ -13,6 +13,7 @@ static const char *const names[] = {
 	[ARM64_WP_ASYNC_WARNING] = "arm64-wp-async-warning",
 	[UFFD_WP_IGNORES_NOMEM] = "uffd-wp-ignores-nomem",
 	[MADV_FREE_LOSES_CHILD_DATA] = "madv-free-loses-child-data",
+	[HUGETLB_FREES_RESERVED_PAGE] = "hugetlb-frees-reserved-page",
 };
 
 static const struct {

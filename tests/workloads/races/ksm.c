@@ -7,6 +7,8 @@
 #define MAX_TRIES 12
 #define LONG_SLEEP_MS 100000
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
 static long ksm_count(const char *path)
 {
 	char text[32];
@@ -23,7 +25,6 @@ void stop_merging(void)
 /* ksmd sleeps for long after each scan, unless that time is changed. */
 void scan_for_merges(void)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	long goal;
 
 	pthread_mutex_lock(&lock);
@@ -67,9 +68,21 @@ static void unmerge(struct range range, int unused)
 	set_flags(range, 0, MERGEABLE);
 }
 
+/* The VMAs stay mergeable. */
+static void unmerge_everything(struct range range, int unused)
+{
+	(void)range, (void)unused;
+	pthread_mutex_lock(&lock);
+	put_text(KSM "run", "2");
+	stop_merging();
+	pthread_mutex_unlock(&lock);
+	note_merges();
+}
+
 #define CAN_MERGE .needs = HAS_KSM | PRIVATE, .never = HUGETLB | DROPPABLE
 const struct operation ksm_operations[] = {
 	{ "merge", merge, { "pages", "zeros" }, CAN_MERGE, .avoids = GAPS | WIDE, .weight = 2 },
 	{ "unmerge", unmerge, CAN_MERGE, .avoids = GAPS, .weight = 1 },
+	{ "unmerge-all", unmerge_everything, CAN_MERGE, .takes_no_range = true, .weight = 1 },
 	{ 0 },
 };

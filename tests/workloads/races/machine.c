@@ -1,23 +1,29 @@
 /* What trials need of the whole machine. All is put back at the end. */
+#include <sys/stat.h>
 #include "trial.h"
 
 #define MAX_SETTINGS 32
-#define THP_SETTINGS "/sys/kernel/mm/transparent_hugepage"
 
 static struct {
 	char path[96], value[32];
 } saved[MAX_SETTINGS];
 static int saved_count;
 
-static void set(const char *folder, const char *name, const char *value)
+/* False if the kernel has the setting, and refuses the value */
+static bool offer(const char *folder, const char *name, const char *value)
 {
 	char *path = saved[saved_count].path;
 
 	snprintf(path, sizeof(saved->path), "%s/%s", folder, name);
-	if (read_setting(path, saved[saved_count].value, sizeof(saved->value))) {
-		saved_count++;
-		put_text(path, "%s", value);
-	}
+	if (!read_setting(path, saved[saved_count].value, sizeof(saved->value)))
+		return true;
+	saved_count++;
+	return offer_text(path, value);
+}
+
+static void set(const char *folder, const char *name, const char *value)
+{
+	check(offer(folder, name, value), "cannot write %s to %s/%s: %s", value, folder, name, strerror(errno));
 }
 
 static const char *const injectors[] = { "/sys/kernel/debug/failslab", "/sys/kernel/debug/fail_page_alloc" };
@@ -46,15 +52,35 @@ static void allow_small_folios(void)
 	set(folder, name, "never");
 }
 
+/* Its limit is never reached, but makes it count. hugetlbfs also keeps a page reserved for it. */
+static void mount_file_system(void)
+{
+	const char *type = has(HUGETLB) ? "hugetlbfs" : "tmpfs";
+	char options[96], *end = options + sprintf(options, "size=%zu", 32 * bytes_of(WHOLE_REGION));
+
+	if (has(HUGETLB))
+		sprintf(end, ",pagesize=%zu,min_size=%zu", region.unit, region.unit);
+	trace("mkdir(\"%s\", 0755);", MOUNT_POINT);
+	mkdir(MOUNT_POINT, 0755);
+	required(PLAIN(mount, type, MOUNT_POINT, type, 0, options), "mount");
+}
+
 void prepare_machine(void)
 {
 	if (has(MTHP))
 		allow_small_folios();
 	/* Most of the time that swapoff and cgroups take is spent waiting for RCU. */
 	set("/sys/kernel", "rcu_expedited", "1");
+	set(THP_SETTINGS "/khugepaged", "scan_sleep_millisecs", "100000");
+	set(THP_SETTINGS "/khugepaged", "alloc_sleep_millisecs", "0");
+	write_text("/proc/sys/vm/drop_caches", "4"); /* which only stops the message */
 	set("/sys/kernel/mm/ksm", "sleep_millisecs", "100000");
 	set("/sys/kernel/mm/ksm", "smart_scan", "0");
 	set("/sys/kernel/mm/ksm", "use_zero_pages", "0");
+	/* These fail while an earlier case's pages are merged, and are then left as they are. */
+	offer("/sys/kernel/mm/ksm", "max_page_sharing", "3"); /* so that merged pages form chains */
+	offer("/sys/kernel/mm/ksm", "merge_across_nodes", has(HAS_FILE | MTHP) ? "0" : "1");
+	set("/sys/kernel/mm/ksm", "stable_node_chains_prune_millisecs", "1");
 	set("/sys/module/zswap/parameters", "enabled", "0");
 	set("/sys/kernel/debug/hwpoison", "corrupt-filter-enable", "0");
 	for (size_t i = 0; has(HAS_INJECTION) && i < ARRAY_SIZE(injectors); i++) {
@@ -68,6 +94,8 @@ void prepare_machine(void)
 	allow_starving(true);
 	if (has(HUGETLB))
 		fill_pool();
+	if (has(MOUNTED))
+		mount_file_system();
 	if (has(DISK))
 		must(chdir("/faultfarm/disk"));
 	must(dup2(open("/proc/kpageflags", O_RDONLY), FLAGS_FD));
@@ -84,11 +112,13 @@ void restore_machine(void)
 	put_text(MAP_LIMIT, "%d", USUAL_MAP_LIMIT);
 	if (has(HAS_KSM))
 		stop_merging();
+	if (has(HAS_COLLAPSE))
+		restore_khugepaged();
 	if (has(HAS_CGROUP))
 		limit_cgroup(false);
 	if (has(HAS_SWAP) && meminfo("SwapTotal") == 0)
 		restart_swap();
-	if (undo_poison() && has(HUGETLB))
+	if ((undo_poison() || has(SURPLUS)) && has(HUGETLB))
 		fill_pool();
 	is_in_helper = false;
 }
@@ -101,6 +131,8 @@ void leave_machine(void)
 		swap_to(TO_RAM);
 	if (has(HAS_CGROUP))
 		leave_cgroup();
+	if (has(MOUNTED))
+		PLAIN(umount2, MOUNT_POINT, 0);
 	if (has(HUGETLB))
 		empty_pool();
 	while (saved_count--)

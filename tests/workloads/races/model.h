@@ -13,6 +13,7 @@
 
 #define MAX_PAGES 34 /* that the model tracks */
 #define MAX_HOT 24   /* where racers and most operations go */
+#define MAX_BUFFERED 4 /* small pages in one pin or one fill */
 #define MAX_RACERS 8 /* more would only wait for each other's page-table locks */
 
 /* MAYBE is for what the kernel is free to choose. The next audit then learns what it chose. */
@@ -33,6 +34,8 @@ enum trait {
 	DROPPABLE = 1ull << 10,
 	SPARSE = 1ull << 11,	/* two PUDs long, and nearly empty */
 	FULL_POOL = 1ull << 12, /* not one hugetlb page to spare */
+	SURPLUS = 1ull << 13,	/* most hugetlb pages are allocated when they are needed */
+	MOUNTED = 1ull << 14,	/* the file is in a file system that counts its pages */
 
 	RACERS = 1ull << 16,
 	BACKGROUND = 1ull << 17,    /* a second thread may reclaim, migrate and so on */
@@ -61,6 +64,7 @@ enum trait {
 	HAS_LOOP = 1ull << 43,
 	HAS_SWAP = 1ull << 44,
 	RESTORES_RESERVATIONS = 1ull << 45,
+	HAS_MOVABLE_ZONE = 1ull << 46,
 };
 #define LARGE (THP | MTHP)
 #define has(wanted) (region.traits & (wanted))
@@ -96,6 +100,7 @@ enum word { HEAD, TAIL };
 struct content {
 	uint64_t words[2];
 	uint64_t pinned_frame;
+	int place_in_pin;
 	bool is_damaged;	   /* by a memory error in its folio */
 	bool is_allocated;	   /* from the hugetlb pool */
 	enum certainty reserved;   /* in the hugetlb pool */
@@ -113,6 +118,7 @@ struct page {
 	uint64_t mirrored_frame; /* that a device has read */
 	enum certainty present, soft_dirty, write_protected, poisoned;
 	int node, bound_node; /* -1 for unknown, and for none */
+	int policy;	      /* -1 for unknown */
 	uint64_t entry;	      /* in pagemap, after the last step */
 };
 
@@ -147,6 +153,7 @@ extern struct region {
 #define BUFFER AREA(PLACES + 2)
 #define ZEROS AREA(PLACES + 3)
 #define BALLOON AREA(PLACES + 4)
+#define MOUNT_POINT "/tmp/races"
 enum {
 	FILE_FD = 30, UFFD_FD, PAGEMAP_FD, MEMORY_FD, PIPE_IN_FD, PIPE_OUT_FD, HOLDER_IN_FD,
 	HOLDER_OUT_FD, PIN_FD, DEVICE_FD, FAIL_NTH_FD, FLAGS_FD, TRACE_FD,
@@ -199,6 +206,7 @@ enum known_bug {
 	ARM64_WP_ASYNC_WARNING,
 	UFFD_WP_IGNORES_NOMEM,
 	MADV_FREE_LOSES_CHILD_DATA,
+	HUGETLB_FREES_RESERVED_PAGE,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);
@@ -211,6 +219,7 @@ long page_at(size_t offset);
 struct range narrowed(struct range range, unsigned int avoids);
 struct range alike(struct range range, unsigned int flags);
 struct range at_most(struct range range, long count);
+struct range buffered_part(struct range range);
 enum distance { NEAR, FAR };
 struct range partner_of(struct range *range, enum distance distance);
 
@@ -237,6 +246,8 @@ void read_run(const char *start, long count, uint64_t *entries);
 uint64_t entry_at(const char *address);
 void read_entries(uint64_t entries[MAX_PAGES]);
 uint64_t frame_flags(uint64_t entry);
+bool read_movable_zones(void);
+bool is_movable(uint64_t frame);
 #define FLAG(name) (1ull << KPF_##name)
 int scan_pages(struct range range, struct pm_scan_arg request, uint64_t categories[MAX_PAGES]);
 struct vma {
@@ -254,6 +265,7 @@ void compare_views(void);
 /* pool.c: the hugetlb pages of the region's size */
 const char *pool_file(const char *name);
 struct huge_pool read_pool(void);
+void resize_pool(long pages);
 void fill_pool(void);
 void empty_pool(void);
 

@@ -37,6 +37,33 @@ uint64_t frame_flags(uint64_t entry)
 	return flags;
 }
 
+static struct {
+	uint64_t first, count;
+} movable_zones[16];
+
+/* False if there are none */
+bool read_movable_zones(void)
+{
+	static char text[1 << 17];
+	size_t count = 0;
+
+	read_text("/proc/zoneinfo", text, sizeof(text));
+	for (char *zone = text; count < ARRAY_SIZE(movable_zones) && (zone = strstr(zone + 1, " Movable\n"));)
+		if (find_field(zone, "present") > 0) {
+			movable_zones[count].first = find_field(zone, "start_pfn");
+			movable_zones[count++].count = find_field(zone, "spanned");
+		}
+	return count;
+}
+
+bool is_movable(uint64_t frame)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(movable_zones); i++)
+		if (frame - movable_zones[i].first < movable_zones[i].count)
+			return true;
+	return false;
+}
+
 #define REPORTED (1ull << 63)
 
 /* Each page's categories, or 0 if PAGEMAP_SCAN left it out. Returns minus the error. */
@@ -45,15 +72,16 @@ int scan_pages(struct range range, struct pm_scan_arg request, uint64_t categori
 	struct page_region found[16];
 
 	if (request.flags)
-		trace("scan(%p, %#lx, %d, %#x, %#x);", address_of(range.first), bytes_of(range), (int)request.flags,
-		      (int)request.category_mask, (int)request.return_mask);
+		trace("scan(%p, %#lx, %d, %ld, %#x, %#x);", address_of(range.first), bytes_of(range),
+		      (int)request.flags, (long)request.max_pages, (int)request.category_mask, (int)request.return_mask);
 	request.size = sizeof(request);
 	request.walk_end = (uintptr_t)address_of(range.first);
 	request.end = (uintptr_t)address_of(end_of(range));
 	request.vec = (uintptr_t)found;
-	request.vec_len = ARRAY_SIZE(found);
+	request.vec_len = request.vec_len ?: ARRAY_SIZE(found);
 	memset(categories, 0, MAX_PAGES * sizeof(*categories));
 	while (request.walk_end < request.end) {
+		uint64_t pages = 0;
 		int count;
 
 		request.start = request.walk_end;
@@ -63,6 +91,8 @@ int scan_pages(struct range range, struct pm_scan_arg request, uint64_t categori
 		for (struct page_region *each = found; each < found + count; each++) {
 			check(request.start <= each->start && each->start < each->end && each->end <= request.end,
 			      "PAGEMAP_SCAN reports pages outside its range");
+			pages += (each->end - each->start) / page_size;
+			check(!request.max_pages || pages <= request.max_pages, "PAGEMAP_SCAN reports too many pages");
 			for_each_page(i, range)
 				if ((uintptr_t)address_of(i) >= each->start && (uintptr_t)address_of(i) < each->end)
 					categories[i] = each->categories | REPORTED;

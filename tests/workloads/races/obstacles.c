@@ -3,6 +3,7 @@
 #include "operations.h"
 
 #define MAX_FAILURES 16 /* of one call */
+#define MORE_THAN_THE_POOL 64
 
 enum obstacle { FIRST_ALLOCATION, THIRD_ALLOCATION, SIXTH_ALLOCATION, MAP_COUNT, ADDRESS_SPACE, MEMORY_LIMIT, NONE };
 
@@ -90,23 +91,30 @@ static void limit_address_space(rlim_t bytes)
 	must(setrlimit(RLIMIT_AS, &(struct rlimit){ bytes, RLIM_INFINITY }));
 }
 
+/* The steps grow, because fork makes a hundred allocations. */
+static int next_to_fail(void)
+{
+	static const int first[] = { 1, 3, 6 };
+	int late = MAX(0, failures - 6);
+
+	return first[current] + failures + late * late;
+}
+
 void begin_attempt(void)
 {
-	static const int first_to_fail[] = { 1, 3, 6 };
-
 	if (current >= MEMORY_LIMIT || failures >= (current <= SIXTH_ALLOCATION ? MAX_FAILURES : 1))
 		return;
 	if (!failures)
 		take_snapshot(&before);
 	if (current <= SIXTH_ALLOCATION)
-		trace("fail_allocation(%d);", first_to_fail[current] + failures);
+		trace("fail_allocation(%d);", next_to_fail());
 	is_armed = true;
 	if (current == MAP_COUNT)
 		put_text(MAP_LIMIT, "1");
 	else if (current == ADDRESS_SPACE)
 		limit_address_space(1);
 	else
-		fail_allocation(first_to_fail[current] + failures);
+		fail_allocation(next_to_fail());
 }
 
 /* True if the obstacle may have been met */
@@ -180,12 +188,15 @@ static void obstruct(struct range range, int obstacle)
 		return;
 	if (obstacle <= SIXTH_ALLOCATION && !has(HAS_INJECTION))
 		return;
+	/* If the owner of a hugetlb page gets no copy, it takes the page from its child. */
+	if (obstacle <= SIXTH_ALLOCATION && has_all(SURPLUS | PRIVATE))
+		reap_child();
 	if (obstacle <= SIXTH_ALLOCATION)
 		open_as(FAIL_NTH_FD, "/proc/thread-self/fail-nth", O_RDWR);
 	next = obstacle;
 }
 
-enum { UNMAP, MAP, PROTECT, REMAP, DISCARD };
+enum { UNMAP, MAP, PROTECT, REMAP, DISCARD, RESERVE };
 
 static long forbidden_call(struct range range, int call)
 {
@@ -207,6 +218,8 @@ static long forbidden_call(struct range range, int call)
 		return PLAIN(mremap, start, region.unit, 2 * region.unit, 0);
 	if (call == DISCARD && locked.count)
 		return PLAIN(madvise, address_of(locked.first), bytes_of(locked), MADV_DONTNEED);
+	if (call == RESERVE && has(HUGETLB))
+		return map_elsewhere(MORE_THAN_THE_POOL * region.unit);
 	return PLAIN(madvise, start + 1, bytes_of(range), MADV_DONTNEED);
 }
 
@@ -221,11 +234,26 @@ static void call_in_vain(struct range range, int call)
 	check_unchanged(result);
 }
 
+/* The audit that follows finds every page as it was. */
+static void call_for_nothing(struct range range, int call)
+{
+	char *start = address_of(range.first);
+
+	if (call == 0) /* since Linux 5.18, a part of a hugetlb page is rounded down to none */
+		MUST(madvise, start, has(HUGETLB) && is_at_least(5, 18) ? page_size : 0, MADV_DONTNEED);
+	else if (call == 1)
+		MUST(mprotect, start, 0, PROT_NONE);
+	else
+		MUST(mremap, start, region.unit, region.unit, MREMAP_MAYMOVE);
+}
+
 const struct operation failure_operations[] = {
 	{ "obstruct", obstruct,
 	  { "allocation-1", "allocation-3", "allocation-6", "map-count", "address-space", "memory-limit" },
 	  .never = RACERS | FULL_POOL | STACK, .takes_no_range = true, .is_gentle = true, .weight = 4 },
-	{ "forbidden", call_in_vain, { "munmap", "mmap", "mprotect", "mremap", "madvise" }, .avoids = GAPS,
-	  .weight = 1 },
+	{ "forbidden", call_in_vain, { "munmap", "mmap", "mprotect", "mremap", "madvise", "reserve" },
+	  .avoids = GAPS, .weight = 1 },
+	{ "nothing", call_for_nothing, { "madvise", "mprotect", "mremap" }, .avoids = GAPS | SEALED | LOCKED,
+	  .is_gentle = true, .weight = 1 },
 	{ 0 },
 };

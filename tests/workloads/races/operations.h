@@ -20,8 +20,9 @@ enum { OFF, ON };
 /* Each table ends with an empty entry. */
 extern const struct operation access_operations[], background_operations[], failure_operations[],
 	file_operations[], fork_operations[], ksm_operations[], page_operations[], pin_operations[],
-	poison_operations[], remap_operations[], swap_operations[], tracking_operations[],
-	uffd_operations[], view_operations[], vma_operations[];
+	poison_operations[], policy_operations[], pool_operations[], remap_operations[], swap_operations[],
+	thp_operations[], tracking_operations[], uffd_operations[], uffd_fill_operations[],
+	view_operations[], vma_operations[];
 
 /* calls.c: a result is minus the error, as in the kernel */
 long make_call(long number, const char *name, const long arguments[6]);
@@ -68,6 +69,7 @@ void forget_obstacle(void);
 void map_region(void);
 void map_over(struct range range);
 void unmap(struct range range);
+long map_elsewhere(size_t bytes);
 
 /* access.c */
 enum route { BY_CPU, BY_SYSCALL, BY_GUP, BY_FORCE, BY_DEVICE };
@@ -83,16 +85,18 @@ uint64_t new_value(void);
 void punch_hole(struct range range, int choice);
 void resize_file(long length);
 
-/* fork.c, ksm.c, pins.c, poison.c, vmas.c */
+/* fork.c, ksm.c, pins.c, poison.c, policy.c, thp.c */
 void reap_child(void);
 void scan_for_merges(void);
 void stop_merging(void);
 void release_pins(void);
 long read_by_device(char *address, uint64_t *value);
 bool undo_poison(void);
-long bind_range(char *start, size_t bytes, int mode, int node, int flags);
 long move_range(struct range range, int node);
 bool request_split(struct range range);
+void restore_khugepaged(void);
+
+#define THP_SETTINGS "/sys/kernel/mm/transparent_hugepage"
 
 /* swap.c, cgroup.c */
 enum swap_device { TO_RAM, TO_LOOP, TO_ZSWAP };
@@ -105,8 +109,12 @@ void limit_cgroup(bool on);
 
 /* uffd.c, handler.c */
 void register_range(struct range range, unsigned int modes);
+void register_for_faults(struct range range, unsigned int mode);
+#define NOT_SERVED (DISK | DROPPABLE | FULL_POOL)
 void open_uffd(enum uffd_mode mode);
 void close_uffd(void);
+bool hold_uffd_without_events(void);
+void release_uffd(void);
 enum message { MISSING_FAULT = 1, MINOR_FAULT = 2, WRITE_FAULT = 4, UNMAP_EVENT = 8,
 	       REMOVE_EVENT = 16, REMAP_EVENT = 32 };
 void start_handler(void);
@@ -129,6 +137,7 @@ void begin_access_change(struct range range);
 void end_access_change(struct range range);
 void begin_wipe(struct range range);
 void end_wipe(struct range range);
+void announce_free(struct range range); /* before the call, and after it */
 enum tracker { WRITE_PROTECTION, SOFT_DIRTINESS };
 void restart_tracking(long page, enum tracker tracker);
 bool has_racer_written(long page, enum tracker tracker);
@@ -136,7 +145,7 @@ void await_background(void);
 void stop_background(void);
 
 /* trial.c: this outlives a trial, even one that fails */
-#define MAX_OPERATIONS 96
+#define MAX_OPERATIONS 112
 extern struct shared {
 	atomic_long steps, faults, overlaps, background_steps;
 	int step; /* under way */

@@ -16,7 +16,7 @@ static void unpin(void)
 	MUST(ioctl, PIN_FD, PIN_LONGTERM_TEST_READ, &buffer);
 	for_each_page(i, WHOLE_REGION)
 		if (content_of(i)->pinned_frame && !(flags_of(i) & UNMAPPED) && !region.pages[i].is_lazy)
-			judge_word_at(BUFFER, i, " in its pinned page");
+			judge_word_at(BUFFER + content_of(i)->place_in_pin * page_size, i, " in its pinned page");
 	MUST(ioctl, PIN_FD, PIN_LONGTERM_TEST_STOP);
 	for_each_page(i, WHOLE_REGION)
 		region.pages[i].copy.pinned_frame = region.file->pages[i].pinned_frame = 0;
@@ -39,18 +39,34 @@ static void release(struct range range, int unused)
 	release_pins();
 }
 
+static void note_pin(struct range range)
+{
+	for_each_page(i, range) {
+		uint64_t frame = frame_of(entry_at(address_of(i)));
+
+		check(!is_movable(frame), "page %ld is pinned for long in the movable zone", number_of(i));
+		note_copy(i);
+		content_of(i)->pinned_frame = frame;
+		content_of(i)->place_in_pin = i - range.first;
+	}
+}
+
 static void pin(struct range range, int flags)
 {
-	long i = at_most(range, 1).first, result;
-	struct pin_request request = { (uintptr_t)address_of(i), page_size, flags };
+	struct pin_request request = { .flags = flags };
 	bool write = flags & PIN_FOR_WRITING;
+	long result;
 
-	if (is_past_end(i))
-		return;
+	range = buffered_part(range);
+	request.address = (uintptr_t)address_of(range.first);
+	request.size = range.count * page_size;
+	for_each_page(i, range)
+		if (is_past_end(i))
+			return;
 	release_pins();
 	open_once(PIN_FD, "/sys/kernel/debug/gup_test");
 	/* The slow path here cannot wait for a handler. */
-	if (flags_of(i) & REGISTERED)
+	if (flags_in(range) & REGISTERED)
 		request.flags |= PIN_FAST;
 	/* Writeback could not see such a pin's writes, so Linux 6.5 forbids it. */
 	if (write && has_all(DISK | SHARED))
@@ -59,13 +75,15 @@ static void pin(struct range range, int flags)
 		request.flags |= PIN_FOR_WRITING, write = true;
 	result = CALL(ioctl, PIN_FD, PIN_LONGTERM_TEST_START, &request);
 	/* Even a pin for reading takes a private copy, so that it stays the mapped page. */
-	region.pages[i].may_be_copied = true;
-	region.pages[i].clean_frame = 0;
-	region.is_pinned = judge_faulting(ONE_PAGE(i), write, result, "a pin");
-	if (!region.is_pinned)
-		return;
-	note_copy(i);
-	content_of(i)->pinned_frame = frame_of(entry_at(address_of(i)));
+	for_each_page(i, range) {
+		region.pages[i].may_be_copied = true;
+		region.pages[i].clean_frame = 0;
+	}
+	/* A page cannot leave the movable zone while another thread holds it. */
+	region.is_pinned = judge_faulting(range, write, result,
+					  result == -ENOMEM && has_all(HAS_MOVABLE_ZONE | BACKGROUND) ? "" : "a pin");
+	if (region.is_pinned)
+		note_pin(range);
 }
 
 /* An ordinary reference, which the kernel cannot tell from a passing one */

@@ -1,6 +1,8 @@
 /* The pool of hugetlb pages of the region's size. */
 #include "operations.h"
 
+#define LASTING_PAGES 2 /* of a pool that has surplus pages */
+
 const char *pool_file(const char *name)
 {
 	static char path[96];
@@ -29,6 +31,11 @@ struct huge_pool read_pool(void)
 				   read_count(&fds[2], "resv"), read_count(&fds[3], "surplus") };
 }
 
+void resize_pool(long pages)
+{
+	put_text(pool_file("nr"), "%ld", pages);
+}
+
 void fill_pool(void)
 {
 	/* The file, a private copy, two children and a migration may each want every page. */
@@ -40,11 +47,30 @@ void fill_pool(void)
 		lacks(feature, feature);
 	if (pages * (long)(region.unit >> 10) > meminfo("MemTotal") * 3 / 4)
 		skip("%ld huge pages need too much of this guest's memory", pages);
-	put_text(pool_file("nr"), "%ld", pages);
+	if (has(SURPLUS)) {
+		put_text(pool_file("nr_overcommit"), "%ld", pages);
+		pages = LASTING_PAGES;
+	}
+	resize_pool(pages);
 	check(read_pool().free >= pages, "got only %ld of %ld huge pages", read_pool().free, pages);
 }
 
 void empty_pool(void)
 {
-	put_text(pool_file("nr"), "0");
+	if (has(SURPLUS))
+		put_text(pool_file("nr_overcommit"), "0");
+	resize_pool(0);
 }
+
+/* Pages in use become surplus ones, or cease to be. */
+static void resize(struct range range, int choice)
+{
+	(void)range;
+	resize_pool(choice * choice * LASTING_PAGES);
+}
+
+const struct operation pool_operations[] = {
+	{ "resize-pool", resize, { "empty", "small", "large" }, .needs = SURPLUS, .takes_no_range = true,
+	  .is_gentle = true, .weight = 4 },
+	{ 0 },
+};

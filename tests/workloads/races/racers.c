@@ -22,11 +22,12 @@ struct own_word {
 	uint64_t value;
 	unsigned long wipes; /* page->wipes when it was written: odd during a wipe */
 	bool raced_a_wipe;
+	unsigned long frees; /* page->frees before it was written */
 };
 
 /* What the threads tell each other about a page */
 static struct notice {
-	atomic_ulong access, wipes;
+	atomic_ulong access, wipes, frees;
 	atomic_ulong written_at, tracked_since[2]; /* by step_clock */
 	/* Each racer's latest write, and the latest that another racer then did not find */
 	_Atomic uint64_t written[MAX_RACERS], missed[MAX_RACERS];
@@ -96,6 +97,16 @@ void end_wipe(struct range range)
 	begin_wipe(range);
 }
 
+void announce_free(struct range range)
+{
+	for (long i = range.first; has(RACERS) && i < end_of(range); i++) {
+		notices[i].frees++;
+		restart_tracking(i, SOFT_DIRTINESS);
+	}
+	if (has(RACERS))
+		trace("frees++;");
+}
+
 /* A write that begins after this step must show in the tracker's bit. */
 void restart_tracking(long page, enum tracker tracker)
 {
@@ -134,6 +145,9 @@ static void read_word(long racer, long i, struct own_word *word)
 
 	if (!checked_access(racer, i, &value, false) || wipes % 2 || wipes != notices[i].wipes)
 		return;
+	/* Until it is written again, a word that MADV_FREE has met may turn to zero. */
+	if (!value && (word->frees % 2 || word->frees != notices[i].frees))
+		word->value = 0;
 	/* Of several writes during one wipe, stale TLB entries decide which one stays. */
 	check(is_wiped ? !value : word->raced_a_wipe ? value <= word->value : value == word->value,
 	      "a racing thread %s: page %ld holds %#lx, expected %#lx",
@@ -141,7 +155,7 @@ static void read_word(long racer, long i, struct own_word *word)
 	check(!value || value != notices[i].missed[racer],
 	      "a racing thread read old data in page %ld, after another had written %#lx there",
 	      number_of(i), value);
-	*word = (struct own_word){ value, wipes, false };
+	*word = (struct own_word){ value, wipes, false, word->frees };
 }
 
 /* A write that is not found may have been wiped. Its owner can tell, if it still finds it later. */
@@ -158,7 +172,7 @@ static void read_others_word(long owner, long i)
 
 static void write_word(long racer, long i, struct own_word *word, uint64_t value)
 {
-	unsigned long before = notices[i].wipes, clock = step_clock, after;
+	unsigned long before = notices[i].wipes, frees = notices[i].frees, clock = step_clock, after;
 
 	/* Leave the evidence until the wipe is over. */
 	if (word->value && word->value == notices[i].missed[racer])
@@ -166,7 +180,7 @@ static void write_word(long racer, long i, struct own_word *word, uint64_t value
 	if (!checked_access(racer, i, &value, true))
 		return;
 	after = notices[i].wipes;
-	*word = (struct own_word){ value, after, before % 2 || before != after };
+	*word = (struct own_word){ value, after, before % 2 || before != after, frees };
 	notices[i].written[racer] = value;
 	notices[i].written_at = clock;
 }

@@ -60,6 +60,13 @@ struct range at_most(struct range range, long count)
 	return range.count <= count ? range : (struct range){ first, count };
 }
 
+/* As much as one call can take through the tester's buffer, with no untracked pages between */
+struct range buffered_part(struct range range)
+{
+	range = at_most(range, has(HUGETLB) ? 1 : MAX_BUFFERED);
+	return flags_in(range) & WIDE ? at_most(range, 1) : range;
+}
+
 static bool has_same_layout(struct range one, struct range other)
 {
 	if (other.first < 0 || end_of(other) > region.count)

@@ -10,8 +10,8 @@ static void open_file(void)
 {
 	size_t bytes = bytes_of(WHOLE_REGION);
 
-	if (has(DISK))
-		keep_as(FILE_FD, MUST(openat, AT_FDCWD, ".", O_TMPFILE | O_RDWR, 0600));
+	if (has(DISK | MOUNTED))
+		keep_as(FILE_FD, MUST(openat, AT_FDCWD, has(DISK) ? "." : MOUNT_POINT, O_TMPFILE | O_RDWR, 0600));
 	else
 		keep_as(FILE_FD, MUST(memfd_create, "region", has(HUGETLB) ? MFD_HUGETLB | huge_size_flag() : 0));
 	MUST(ftruncate, FILE_FD, bytes);
@@ -65,6 +65,12 @@ void map_over(struct range range)
 			content_of(i)->reserved = YES;
 }
 
+/* More of the same memory, with its reservations */
+long map_elsewhere(size_t bytes)
+{
+	return PLAIN(mmap, ATTIC, bytes, PROT_RW, map_flags() & ~MAP_NORESERVE, has(HAS_FILE) ? FILE_FD : -1, 0);
+}
+
 void unmap(struct range range)
 {
 	expect_event(range, UNMAP_EVENT);
@@ -87,8 +93,8 @@ void map_region(void)
 		region.pool = read_pool();
 	region.file = memset(&shared->file, 0, sizeof(shared->file));
 	/* Each private mapping of a file reserves pages by rules that the model does not follow. */
-	region.is_pool_unknown = has_all(PRIVATE | HAS_FILE);
-	MUST(mmap, BUFFER, region.unit, PROT_RW, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	region.is_pool_unknown = has_all(PRIVATE | HAS_FILE) || has(SURPLUS);
+	MUST(mmap, BUFFER, MAX(region.unit, MAX_BUFFERED * page_size), PROT_RW, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	MUST(mmap, ZEROS, region.unit, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	/* A reproducer's helpers open these for themselves. */
 	is_in_helper = true;

@@ -170,6 +170,7 @@ static void grow(struct range range, int moves)
 	region.pages[next].flags = last.flags & ~GUARDED;
 	region.pages[next].index = last.index + 1;
 	region.pages[next].bound_node = last.bound_node;
+	region.pages[next].policy = last.policy;
 	if (moves)
 		note_arrival(grown);
 }

@@ -155,7 +155,8 @@ int explore(void)
 
 		make_sequence(sequence, round);
 		failure = run_trial(sequence, seed_of(round), effort(1));
-		steps += shared->steps - before;
+		/* A trial that fails at its start must not hold the search for ever. */
+		steps += MAX(shared->steps - before, failure ? sequence->length : 1);
 		if (failure)
 			shrink_and_report(sequence, failure, run_trial, round);
 		is_done = search.seconds ? now() > end : steps >= search.operations;

@@ -9,8 +9,8 @@ void list_operations(void)
 	static const struct operation *const tables[] = {
 		access_operations, background_operations, failure_operations, file_operations,
 		fork_operations, ksm_operations, page_operations, pin_operations, poison_operations,
-		remap_operations, swap_operations, tracking_operations, uffd_operations, view_operations,
-		vma_operations,
+		policy_operations, pool_operations, remap_operations, swap_operations, thp_operations,
+		tracking_operations, uffd_operations, uffd_fill_operations, view_operations, vma_operations,
 	};
 	static struct operation usable[MAX_OPERATIONS];
 

@@ -112,7 +112,7 @@ static const char *signature_of(const char *call)
 		{ "pread64", "fo.." },	    { "pwrite64", "fw.." }, { "fallocate", "f" },   { "ftruncate", "f" },
 		{ "fdatasync", "f" },	    { "fadvise64", "f" },   { "close", "f" },	    { "vmsplice", "fv" },
 		{ "move_pages", "..lnn." }, { "mbind", "...k" },    { "memfd_create", "t" }, { "prlimit64", "..v" },
-		{ "mincore", "..b" },
+		{ "mincore", "..b" },	    { "mount", "ttt.t" },   { "lseek", "f.." },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++)

@@ -57,14 +57,16 @@ static void unprotect(struct range range, int unused)
 }
 
 /* In one call: which pages were written, and protect them again */
-static void scan_and_protect(struct range range, int by_fast_path)
+static void scan_and_protect(struct range range, int how)
 {
 	struct pm_scan_arg request = { .flags = PM_SCAN_WP_MATCHING, .category_mask = PAGE_IS_WRITTEN,
-				       .return_mask = PAGE_IS_WRITTEN | (by_fast_path ? 0 : PAGE_IS_PRESENT) };
+				       .return_mask = PAGE_IS_WRITTEN | (how % 2 ? 0 : PAGE_IS_PRESENT) };
 	uint64_t categories[MAX_PAGES];
 	enum certainty before[MAX_PAGES];
 	bool is_hole[MAX_PAGES];
 
+	if (how >= 2)
+		request.max_pages = (bytes_of(range) / region.unit / 3 + 1) * region.unit / page_size;
 	if (region.uffd_mode != ASYNCHRONOUS) {
 		close_uffd();
 		open_uffd(ASYNCHRONOUS);
@@ -113,8 +115,8 @@ static void clear_accessed(struct range range, int unused)
 const struct operation tracking_operations[] = {
 	{ "uffd-wp", write_protect, .needs = HAS_UFFD_WP, .avoids = GAPS | VAST, .weight = 4 },
 	{ "uffd-unprotect", unprotect, .needs = HAS_UFFD_WP, .weight = 2 },
-	{ "scan-and-protect", scan_and_protect, { "general", "fast" }, .needs = HAS_WP_ASYNC | HAS_SCAN,
-	  .avoids = GAPS | VAST, .weight = 2 },
+	{ "scan-and-protect", scan_and_protect, { "general", "fast", "general-in-steps", "fast-in-steps" },
+	  .needs = HAS_WP_ASYNC | HAS_SCAN, .avoids = GAPS | VAST, .weight = 2 },
 	{ "clear-soft-dirty", clear_soft_dirty, .needs = HAS_SOFT_DIRTY, .takes_no_range = true, .weight = 4 },
 	{ "clear-accessed", clear_accessed, .never = HUGETLB, .takes_no_range = true, .weight = 1 },
 	{ 0 },

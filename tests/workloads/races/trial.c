@@ -148,7 +148,7 @@ const char *run_trial(const struct sequence *sequence, uint64_t seed, struct eff
 	said[strcspn(said, "\n")] = '\0';
 	if (!*said && status)
 		snprintf(said, sizeof(said), "FAIL: the trial ended with wait status %#x", status);
-	if (*said || region.is_damaged || has(POISONING))
+	if (*said || has(POISONING | SURPLUS))
 		restore_machine();
 	return *said ? said + strlen("FAIL: ") : NULL;
 }

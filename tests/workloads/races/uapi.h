@@ -24,6 +24,7 @@
 #define MADV_GUARD_INSTALL 102
 #define MADV_GUARD_REMOVE 103
 #endif
+#define WEIGHTED_INTERLEAVE 6 /* MPOL_, which is in an enum */
 #ifndef SYS_mseal
 #define SYS_mseal 462
 #endif

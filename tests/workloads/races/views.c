@@ -63,6 +63,19 @@ static void compare_flags(const struct vma *vma)
 	}
 }
 
+/* The policies of shmem are the file's, and outlast its mappings. */
+static void compare_policy(const struct vma *vma)
+{
+	struct range range = pages_of(vma);
+	int policy;
+
+	must(syscall(SYS_get_mempolicy, &policy, NULL, 0, vma->start, MPOL_F_ADDR));
+	seen("policy_at(%p) == %d", vma->start, policy);
+	for_each_page(i, range)
+		agree(region.pages[i].policy < 0 || region.pages[i].policy == policy || flags_of(i) & GROWS,
+		      "page %ld has the memory policy %d, expected %d", number_of(i), policy, region.pages[i].policy);
+}
+
 /* The sum of the fields whose names are in the list */
 static long smaps_pages(const struct vma *vma, const char *names)
 {
@@ -127,6 +140,23 @@ static void compare_count(const struct vma *vma, const char *name, const char *f
 	      found, name, number_of(pages_of(vma).first), least);
 }
 
+static void compare_huge_pages(const struct vma *vma)
+{
+	struct pm_scan_arg request = { .category_mask = PAGE_IS_HUGE | PAGE_IS_PRESENT | PAGE_IS_PFNZERO,
+				       .category_inverted = PAGE_IS_PFNZERO, .return_mask = PAGE_IS_HUGE };
+	long found = smaps_pages(vma, "AnonHugePages:ShmemPmdMapped:"), scanned = 0;
+	struct range range = pages_of(vma);
+	uint64_t categories[MAX_PAGES];
+
+	required(scan_pages(range, request, categories), "PAGEMAP_SCAN");
+	for_each_page(i, range)
+		scanned += categories[i] ? bytes_of(ONE_PAGE(i)) / page_size : 0;
+	/* Away from its home, a huge page ends among the pages that the model does not track. */
+	agree((uintptr_t)region.base % pmd_size() ? !found == !scanned : found == scanned,
+	      "smaps has %ld pages in huge mappings from page %ld on, and PAGEMAP_SCAN %ld", found,
+	      number_of(range.first), scanned);
+}
+
 static void compare_counts(const struct vma *vma)
 {
 	struct counts counts = count_in_pagemap(vma);
@@ -137,6 +167,8 @@ static void compare_counts(const struct vma *vma)
 	compare_count(vma, "private", "Private_Clean:Private_Dirty:Private_Hugetlb:", counts.exclusive, counts.unclear);
 	if (!has(HUGETLB))
 		compare_count(vma, "anonymous", "Anonymous:", counts.anonymous, counts.unclear);
+	if (has_all(THP | HAS_SCAN))
+		compare_huge_pages(vma);
 	if (!has(SHMEM))
 		compare_count(vma, "swapped", "Swap:", counts.swapped, 0);
 	for_each_page(i, range)
@@ -154,6 +186,8 @@ static void compare_vmas(void)
 
 	for (struct vma *vma = vmas; vma < vmas + count; vma++) {
 		compare_flags(vma);
+		if (has(HAS_NODES) && !has(SHMEM))
+			compare_policy(vma);
 		if (!has(BACKGROUND) && !region.is_damaged)
 			compare_counts(vma);
 		mapped += vma->end - vma->start;
@@ -184,8 +218,12 @@ static void compare_scan(const uint64_t entries[MAX_PAGES])
 	size_t known = ARRAY_SIZE(pairs) - !is_at_least(6, 8);
 	struct pm_scan_arg all = { .return_mask = (PAGE_IS_SOFT_DIRTY << is_at_least(6, 8)) - 1 };
 	struct pm_scan_arg written = { .category_mask = PAGE_IS_WRITTEN, .return_mask = PAGE_IS_WRITTEN };
-	uint64_t categories[MAX_PAGES], by_fast_path[MAX_PAGES];
+	struct pm_scan_arg mapped = { .category_anyof_mask = PAGE_IS_PRESENT | PAGE_IS_SWAPPED, .vec_len = 1,
+				      .return_mask = PAGE_IS_PRESENT, .max_pages = 3 * region.unit / page_size };
+	uint64_t categories[MAX_PAGES], by_fast_path[MAX_PAGES], in_steps[MAX_PAGES];
+	struct range hot = at_most((struct range){ region.first_hot, region.hot }, 8);
 
+	required(scan_pages(hot, mapped, in_steps), "PAGEMAP_SCAN");
 	required(scan_pages(WHOLE_REGION, all, categories), "PAGEMAP_SCAN");
 	required(scan_pages(WHOLE_REGION, written, by_fast_path), "PAGEMAP_SCAN");
 	for_each_page(i, WHOLE_REGION) {
@@ -194,6 +232,10 @@ static void compare_scan(const uint64_t entries[MAX_PAGES])
 		seen("categories(%p) == %#x", address_of(i), (unsigned int)categories[i]);
 		agree(!by_fast_path[i] == !(categories[i] & PAGE_IS_WRITTEN),
 		      "the two paths of PAGEMAP_SCAN disagree on whether page %ld was written", number_of(i));
+		agree(i < hot.first || i >= end_of(hot) || !in_steps[i] == !(categories[i] & mapped.category_anyof_mask),
+		      "PAGEMAP_SCAN finds page %ld only in one step, or only in several", number_of(i));
+		agree(!has(ANONYMOUS) || !(categories[i] & PAGE_IS_PFNZERO) == !is_zero_page(entries[i]),
+		      "PAGEMAP_SCAN and kpageflags disagree on whether page %ld is the zero page", number_of(i));
 		for (size_t n = 0; n < known && !(flags_of(i) & GAPS); n++) {
 			bool is_set = categories[i] & pairs[n].category, is_written = pairs[n].category == PAGE_IS_WRITTEN;
 
@@ -244,21 +286,26 @@ static void compare_alias(const uint64_t entries[MAX_PAGES])
 	}
 }
 
-void compare_views(void)
+static void compare_all(void)
 {
 	uint64_t entries[MAX_PAGES];
 
-	/* Compaction and writeback may change a page between two views, but not each time. */
+	compare_vmas();
+	read_entries(entries);
+	if (!has(BACKGROUND) && has(HAS_SCAN))
+		compare_scan(entries);
+	if (!has(BACKGROUND))
+		compare_residence(entries);
+	if (!has(BACKGROUND) && has(HAS_FILE))
+		compare_alias(entries);
+}
+
+/* Compaction and writeback may change a page between two views, but not each time. */
+static void look_until_agreed(void (*look)(void))
+{
 	for (int looks = 1;; looks++) {
 		*disagreement = '\0';
-		compare_vmas();
-		read_entries(entries);
-		if (!has(BACKGROUND) && has(HAS_SCAN))
-			compare_scan(entries);
-		if (!has(BACKGROUND))
-			compare_residence(entries);
-		if (!has(BACKGROUND) && has(HAS_FILE))
-			compare_alias(entries);
+		look();
 		if (!*disagreement)
 			return;
 		witness(looks == 3, "%s", condition);
@@ -267,19 +314,57 @@ void compare_views(void)
 	}
 }
 
+void compare_views(void)
+{
+	look_until_agreed(compare_all);
+}
+
 static void compare(struct range range, int unused)
 {
 	(void)range, (void)unused;
 	compare_views();
 }
 
-/* These have nothing to compare with, but the kernel checks itself as it walks. */
-static void read_summaries(struct range range, int file)
+static long resident_in_numa_maps(const char *text, const struct vma *vma)
 {
-	static char text[1 << 14];
+	char start[24];
+	long count = 0;
+
+	snprintf(start, sizeof(start), "\n%lx ", (uintptr_t)vma->start);
+	if (!(text = strstr(text, start)))
+		return -1;
+	for (const char *end = strchrnul(++text, '\n'); (text = strstr(text + 1, " N")) && text < end;)
+		count += atol(strchr(text, '=') + 1);
+	return count;
+}
+
+static void compare_numa_maps(void)
+{
+	static char text[1 << 15];
+	struct vma vmas[MAX_VMAS];
+	int count = list_vmas("/proc/self/maps", vmas);
+
+	if (!read_text("/proc/self/numa_maps", text, sizeof(text)) || has(BACKGROUND) || region.is_damaged)
+		return;
+	seen("false");
+	for (struct vma *vma = vmas; vma < vmas + count; vma++) {
+		long found = resident_in_numa_maps(text, vma), resident = count_in_pagemap(vma).resident;
+
+		agree(found == resident, "numa_maps has %ld pages from page %ld on, and pagemap %ld", found,
+		      number_of(pages_of(vma).first), resident);
+	}
+}
+
+/* The rollup has nothing to compare with, but the kernel checks itself as it walks. */
+static void read_summaries(struct range range, int is_rollup)
+{
+	char text[1024];
 
 	(void)range;
-	read_text(file ? "/proc/self/smaps_rollup" : "/proc/self/numa_maps", text, sizeof(text));
+	if (is_rollup)
+		read_text("/proc/self/smaps_rollup", text, sizeof(text));
+	else
+		look_until_agreed(compare_numa_maps);
 }
 
 const struct operation view_operations[] = {

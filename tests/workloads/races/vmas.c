@@ -1,8 +1,6 @@
 /* Operations that change VMAs where they are. */
 #include "operations.h"
 
-#define MAX_NODES 1024
-
 enum { TO_RW, TO_R, TO_NONE };
 
 static void protect(struct range range, int choice)
@@ -110,51 +108,6 @@ static void lock_and_populate(struct range range, int unused)
 	lock(range, ON);
 }
 
-long bind_range(char *start, size_t bytes, int mode, int node, int flags)
-{
-	unsigned long mask[MAX_NODES / 64] = { 0 };
-
-	for (int each = 0; mode != MPOL_DEFAULT && each < 2; each++)
-		if (each == node || node < 0)
-			mask[kernel_node(each) / 64] |= 1ul << kernel_node(each) % 64;
-	return PLAIN(mbind, start, bytes, mode, mask, MAX_NODES, flags);
-}
-
-/* Binding hugetlb memory could rightly end in SIGBUS, so that only gets a preference. */
-static int binding_mode(void)
-{
-	return has(HUGETLB) ? MPOL_PREFERRED : MPOL_BIND;
-}
-
-static void bind(struct range range, int choice)
-{
-	const int modes[] = { MPOL_DEFAULT, binding_mode(), binding_mode(), MPOL_INTERLEAVE, MPOL_PREFERRED_MANY };
-	int node = choice == 1 || choice == 2 ? choice - 1 : -1;
-
-	required(PERSIST(bind_range(address_of(range.first), bytes_of(range), modes[choice], node, 0)), "mbind");
-	for_each_page(i, range)
-		region.pages[i].bound_node = node;
-}
-
-/* With MPOL_MF_STRICT, success is a promise that every page has moved. */
-static void bind_and_move(struct range range, int node)
-{
-	long result;
-
-	/* Where it cannot allocate a page, it has moved the others. */
-	result = PERSIST(bind_range(address_of(range.first), bytes_of(range), binding_mode(), node,
-				    MPOL_MF_MOVE_ALL | MPOL_MF_STRICT));
-	if (result != -EIO && !(result == -ENOMEM && has(FULL_POOL)))
-		required(result, "mbind");
-	doubt_nodes();
-	for_each_page(i, range) {
-		/* Kernels differ on whether a failure leaves the new policy in place. */
-		region.pages[i].bound_node = result ? -1 : node;
-		if (!result && !has(BACKGROUND) && region.pages[i].present == YES && i < range.first + 2)
-			region.pages[i].node = node;
-	}
-}
-
 static void seal(struct range range, int unused)
 {
 	(void)unused;
@@ -179,9 +132,6 @@ const struct operation vma_operations[] = {
 	{ "mlock", lock, { "off", "on" }, .never = HUGETLB | DROPPABLE, .avoids = GAPS | VAST, .weight = 2 },
 	{ "mlock-now", lock_and_populate, .never = HUGETLB | DROPPABLE, .avoids = GAPS | UNREADABLE | WIDE | GUARDED,
 	  .weight = 1 },
-	{ "mbind", bind, { "default", "node0", "node1", "interleave", "either" }, .needs = HAS_NODES,
-	  .avoids = GAPS, .weight = 2 },
-	{ "mbind-move", bind_and_move, { "node0", "node1" }, .needs = HAS_NODES, .avoids = GAPS, .weight = 1 },
 	{ "mseal", seal, .needs = HAS_SEAL, .avoids = GAPS, .weight = 0 },
 	{ 0 },
 };

@@ -1,0 +1,87 @@
+/* Joining small pages into large folios, and splitting those again. */
+#include "operations.h"
+
+#define KHUGEPAGED THP_SETTINGS "/khugepaged/"
+#define LONG_SLEEP_MS "100000"
+
+/* It fails for many good reasons, and must do no harm either way. */
+static void collapse(struct range range, int unused)
+{
+	(void)unused;
+	for (range.count = region.count / 2; range.first < region.count; range.first += range.count)
+		ADVISE(range, MADV_COLLAPSE);
+	/* Away from its home, the region has one whole PMD, in the middle. */
+	if ((uintptr_t)region.base % pmd_size())
+		ADVISE(WHOLE_REGION, MADV_COLLAPSE);
+	doubt_absence(WHOLE_REGION);
+	doubt_nodes();
+}
+
+bool request_split(struct range range)
+{
+	char request[80];
+
+	range = at_most(narrowed(range, WIDE), 2);
+	trace("split(%p, %p);", address_of(range.first), address_of(end_of(range)));
+	snprintf(request, sizeof(request), "%d,%p,%p", getpid(), address_of(range.first),
+		 address_of(end_of(range)));
+	return !range.count || write_text("/sys/kernel/debug/split_huge_pages", request);
+}
+
+static void split(struct range range, int unused)
+{
+	(void)unused;
+	check(request_split(range), "cannot ask for a split: %s", strerror(errno));
+}
+
+/* It then does next to nothing by itself. */
+void restore_khugepaged(void)
+{
+	put_text(KHUGEPAGED "pages_to_scan", "1");
+	put_text(KHUGEPAGED "max_ptes_none", "%zu", pmd_size() / page_size - 1);
+}
+
+static bool is_khugepaged_asleep(void)
+{
+	static char path[32];
+	char text[64] = "";
+
+	for (int pid = 2; !*path || !read_text(path, text, sizeof(text)) || !strstr(text, "(khugepaged)"); pid++) {
+		check(pid < 1 << 16, "khugepaged is not running");
+		sprintf(path, "/proc/%d/stat", pid);
+	}
+	return strstr(text, ") S ");
+}
+
+/* Unlike MADV_COLLAPSE, the daemon weighs what is absent, swapped, shared and unused. */
+static void run_khugepaged(struct range range, int unused)
+{
+	(void)unused;
+	put_text(KHUGEPAGED "pages_to_scan", "%ld", 4 * number_of(region.count));
+	put_text(KHUGEPAGED "scan_sleep_millisecs", LONG_SLEEP_MS); /* which wakes it */
+	trace("usleep(100 * 1000);");
+	while (!is_khugepaged_asleep())
+		usleep(500);
+	restore_khugepaged();
+	doubt_absence(range);
+	doubt_nodes();
+}
+
+/* The shrinker splits folios that are partly unmapped, or that are mostly zeros. */
+static void run_shrinker(struct range range, int unused)
+{
+	(void)range, (void)unused;
+	put_text(KHUGEPAGED "max_ptes_none", "1");
+	put_text("/proc/sys/vm/drop_caches", "2");
+	restore_khugepaged();
+}
+
+const struct operation thp_operations[] = {
+	{ "collapse", collapse, .needs = HAS_COLLAPSE | THP, .takes_no_range = true, .weight = 4 },
+	{ "khugepaged", run_khugepaged, .needs = HAS_COLLAPSE | THP, .takes_no_range = true, .weight = 2 },
+	{ "shrink-thp", run_shrinker, .needs = HAS_COLLAPSE | ANONYMOUS, .never = RACERS, .takes_no_range = true,
+	  .weight = 1 },
+	{ "split-thp", split, .needs = THP, .avoids = GAPS, .weight = 2 },
+	{ "split-mthp", split, .needs = MTHP, .avoids = GAPS, .weight = 2 },
+	{ 0 },
+};
