@@ -2,7 +2,10 @@ about: Bugs that released kernels have. A case fails if the kernel has its bug.
 
 sources:
   - arm64-wp-async-warning.c
+  - hmm-hugetlb-lock-order.c
+  - hugetlb-frees-reserved-page.c
   - hugetlb-migration-counts-as-thp.c
+  - kpageflags-calls-all-ksm.c
   - madv-free-loses-child-data.c
   - mlock-uffd-wp-fault-loop.c
   - mremap-hugetlb-loses-reservations.c
@@ -15,9 +18,21 @@ cases:
     command: arm64-wp-async-warning
     needs: {arch: [arm64]}
 
+  - name: hmm-hugetlb-lock-order
+    command: hmm-hugetlb-lock-order
+    needs: {config: [TEST_HMM, PROVE_LOCKING]}
+    hugepages: 2
+
+  - name: hugetlb-frees-reserved-page
+    command: hugetlb-frees-reserved-page
+    set: {/proc/sys/vm/nr_overcommit_hugepages: 2}
+
   - name: hugetlb-migration-counts-as-thp
     command: hugetlb-migration-counts-as-thp
     hugepages: 4
+
+  - name: kpageflags-calls-all-ksm
+    command: kpageflags-calls-all-ksm
 
   - name: mlock-uffd-wp-fault-loop
     command: [sh, -c, cd /faultfarm/disk && mlock-uffd-wp-fault-loop]

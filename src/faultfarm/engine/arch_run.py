@@ -18,6 +18,7 @@ from faultfarm.instruments.base import INSTRUMENTS
 from faultfarm.kernel.build.kconfig import wanted_options
 from faultfarm.kernel.build.kernel import Kernel, build_kernel
 from faultfarm.kernel.build.selftests import Selftests, build_selftests
+from faultfarm.kernel.build.uapi import headers_for_workloads
 from faultfarm.model.progress import Progress, Routine
 from faultfarm.model.run import BOOT, BUILD, BuildInfo, LogSpan, Outcome, Result
 from faultfarm.suites.plan import Planned, fit_to_kernel
@@ -141,7 +142,7 @@ class ArchRun:
         # First what is quick, so that a bad file of the user's shows before a long build.
         sources = list(dict.fromkeys(path for suite in selection.suites for path in suite.sources))
         programs = {name for planned in self.plan for name in planned.case.programs}
-        workloads = build_workloads(arch, sources)
+        workloads = build_workloads(arch, sources, headers_for_workloads(source, arch))
         rootfs = rootfs_for(request, arch, programs, progress)
         kernel = self._build()
         selftests = list(self._build_selftests())

@@ -14,8 +14,13 @@ from faultfarm.system.cache import checked, digest, scratch
 from faultfarm.system.paths import WORKLOADS
 
 
-def build_workloads(arch: Variant, extra_sources: Sequence[Path]) -> Path:
-    """A folder of programs, among them one for each of the suites' own C files."""
+def build_workloads(
+    arch: Variant, extra_sources: Sequence[Path], headers: Path | None = None
+) -> Path:
+    """A folder of programs, among them one for each of the suites' own C files.
+
+    `headers` are the kernel's, from the cache. They come before the compiler's.
+    """
     with scratch() as work:
         # The key is taken from a copy, since the files may be edited while we wait for cores.
         copy = shutil.copytree(WORKLOADS, work / "source", ignore=shutil.ignore_patterns("build"))
@@ -25,15 +30,16 @@ def build_workloads(arch: Variant, extra_sources: Sequence[Path]) -> Path:
             shutil.copyfile(source, copy / source.name)
 
         def fill(entry: Path) -> None:
-            _make(copy, arch, is_users=bool(extra_sources))
+            _make(copy, arch, headers, is_users=bool(extra_sources))
             (copy / "build/bin").rename(entry / "bin")
 
-        key = digest(arch.name, toolchains.fingerprint(arch), copy)
+        key = digest(arch.name, toolchains.fingerprint(arch), copy, headers and headers.parent.name)
         return checked("workloads", key, fill) / "bin"
 
 
-def _make(folder: Path, arch: Variant, *, is_users: bool) -> None:
+def _make(folder: Path, arch: Variant, headers: Path | None, *, is_users: bool) -> None:
     variables = [f"CC={arch.tool('gcc')}", f"AR={arch.tool('ar')}", "LDFLAGS=-static -s"]
+    variables += [f"CPPFLAGS=-isystem {headers}"] if headers else []
     with host.building() as jobs:
         done = process.attempt(
             ["make", "-s", *variables],

@@ -183,6 +183,16 @@ static unsigned int page_state(uintptr_t address)
 	return pagemap_entry(address) >> 55;
 }
 
+static uint64_t frame_flags(uintptr_t address)
+{
+	int fd = open("/proc/kpageflags", O_RDONLY);
+	uint64_t flags = 0;
+
+	SYS(pread64, fd, &flags, 8, (pagemap_entry(address) & ((1ul << 55) - 1)) * 8);
+	close(fd);
+	return flags;
+}
+
 /* PAGEMAP_SCAN */
 static uint64_t scanned[256][3];
 static long scanned_count;

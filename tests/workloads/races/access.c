@@ -269,6 +269,12 @@ static void read_range_by_device(struct range range, int unused)
 {
 	(void)unused;
 	range = at_most(range, 2);
+	/* The bug needs a page with no page table. Another thread can unshare one at any time. */
+	if (has(HUGETLB) && steps_round(HMM_HUGETLB_LOCK_ORDER)) {
+		if (has_all(SPARSE | BACKGROUND))
+			return;
+		read_range(range, BY_CPU);
+	}
 	read_range(range, BY_DEVICE);
 	for_each_page(i, range)
 		region.pages[i].mirrored_frame = frame_of(entry_at(address_of(i)));

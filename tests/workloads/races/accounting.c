@@ -63,6 +63,9 @@ static void read_balance(struct balance *balance)
 	balance->pool = has(HUGETLB) ? read_pool() : (struct huge_pool){ 0 };
 	if (has(MOUNTED))
 		must(statfs(MOUNT_POINT, &balance->mount));
+	/* A poisoned page is kept out of use, and with it whatever it counts in. */
+	if (has(POISONING))
+		*balance = (struct balance){ .pool.reserved = balance->pool.reserved };
 }
 
 void note_accounts(void)

@@ -1,6 +1,8 @@
 /* After each step: compare pagemap and the hugetlb pool with the model, and learn the rest. */
 #include "operations.h"
 
+#define KEPT_BY_RECLAIM (FLAG(DIRTY) | FLAG(SWAPCACHE))
+
 static char mismatch[160];
 static long mismatched_page;
 
@@ -37,7 +39,9 @@ static void compare_presence(long i, uint64_t entry)
 	bool is_migrating = page->present == YES && entry & PAGEMAP_SWAPPED && !is_on_swap(entry);
 	int node = page->node < 0 ? -1 : node_of(address_of(i));
 
-	compare(i, "present", page->present, entry & PAGEMAP_PRESENT || is_migrating);
+	/* A fault on a poisoned page unmaps its whole folio, in every process. */
+	if (!content_of(i)->is_damaged || page->present == NO)
+		compare(i, "present", page->present, entry & PAGEMAP_PRESENT || is_migrating);
 	if (page->has_copy && has_data(i) && !page->copy.is_damaged)
 		compare(i, "present or swapped", YES, entry & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED));
 	if (entry & PAGEMAP_PRESENT && has(HAS_FILE))
@@ -85,6 +89,35 @@ static void learn(long i, uint64_t entry)
 		page->clean_frame = 0;
 }
 
+static bool has_twin(long i)
+{
+	for_each_page(other, WHOLE_REGION)
+		if (other != i && frame_of(region.pages[other].entry) == frame_of(region.pages[i].entry))
+			return true;
+	return false;
+}
+
+/* Reclaim drops a clean page that is not on swap, and no PTE of a merged page is dirty. */
+static void audit_merging(long i)
+{
+	struct page *page = &region.pages[i];
+	uint64_t frame = frame_of(page->entry), flags;
+	bool may_have_merged = page->flags & MERGEABLE && !(page->entry & (PAGEMAP_FILE | PAGEMAP_EXCLUSIVE));
+
+	if (page->merged_frame != frame)
+		page->merged_frame = frame && may_have_merged && has_data(i) && has_twin(i) ? frame : 0;
+	if (has(BACKGROUND) || region.is_damaged || region.is_child ||
+	    (!page->merged_frame && (steps_round(KPAGEFLAGS_CALLS_ALL_KSM) || page->flags & MERGEABLE)))
+		return;
+	flags = frame_flags(page->entry);
+	witness(page->merged_frame ? !(flags & FLAG(KSM)) || !(flags & KEPT_BY_RECLAIM) : flags & FLAG(KSM),
+		"frame_flags(%p) == %#lx", address_of(i), flags);
+	check(!page->merged_frame == !(flags & FLAG(KSM)), "kpageflags says page %ld is %smerged", number_of(i),
+	      page->merged_frame ? "not " : "");
+	check(!page->merged_frame || flags & KEPT_BY_RECLAIM, "page %ld is merged, but clean and not on swap",
+	      number_of(i));
+}
+
 void audit_pages(void)
 {
 	uint64_t entries[MAX_PAGES];
@@ -108,10 +141,13 @@ void audit_pages(void)
 	}
 	for_each_page(i, WHOLE_REGION) {
 		region.pages[i].entry = entries[i];
+		region.pages[i].is_newer_than_swap &= !is_on_swap(entries[i]);
 		region.has_swapped |= is_on_swap(entries[i]) || is_obstructed();
 		if (!has(BACKGROUND) && !(region.pages[i].flags & GAPS))
 			learn(i, entries[i]);
 	}
+	for (long i = 0; has_all(HAS_KSM | PRIVATE) && i < region.count; i++)
+		audit_merging(i);
 }
 
 static void compare_pool(const char *file, const char *name, long found, long least, long most)

@@ -169,6 +169,7 @@ static void note_move(long from, long to)
 	target->copy = source->copy;
 	target->has_copy = source->has_copy;
 	target->is_lazy = source->is_lazy;
+	target->was_freed = source->was_freed;
 	target->present = source->present;
 	target->soft_dirty = has_data(from) ? YES : MAYBE;
 	target->write_protected = NO;

@@ -11,8 +11,11 @@
 #define EPISODE_STEPS 36
 #define ROUNDS_PER_DEVICE 3
 
-static uint64_t possible[MAX_OPERATIONS], usable_states;
-static unsigned char tries[MAX_OPERATIONS][64];
+static uint64_t possible[MAX_OPERATIONS], usable_states, splitting_states;
+static unsigned char all_tries[2][MAX_OPERATIONS][64];
+/* In such an episode each step takes half of the region, and so no step splits a large folio. */
+static bool keeps_folios_whole;
+#define tries all_tries[keeps_folios_whole]
 
 static struct sequence *sequence;
 static uint64_t random_state;
@@ -61,6 +64,7 @@ void plan_combinations(void)
 		(sequence = &scratch)->length = 0;
 		if (is_possible(&states[i]) && add_recipe(states[i].recipe, WHOLE_REGION))
 			usable_states |= 1ull << i;
+		splitting_states |= (uint64_t)states[i].splits << i;
 	}
 	for (int operation = 0; operation < operation_count; operation++)
 		for (int i = 0; i < state_count; i++)
@@ -105,6 +109,8 @@ static struct range focus_range(void)
 	long room = has(THP | HUGETLB) && !one_in(4) ? region.hot / 2 : region.hot;
 	long count = MIN(room, 2 + below(3)), start = room < region.hot ? below(2) * room : 0;
 
+	if (keeps_folios_whole)
+		return half_with(below(region.count));
 	if (room < 2)
 		return (struct range){ region.first_hot, region.hot };
 	return (struct range){ region.first_hot + start + below(room - MIN(count, room) + 1), MIN(count, room) };
@@ -113,7 +119,7 @@ static struct range focus_range(void)
 /* It has the focus's first page, and perhaps much more. */
 static struct range range_around(struct range focus)
 {
-	switch (below(has(LARGE | SPARSE) ? 6 : 12)) {
+	switch (below(has(LARGE | SPARSE) && !keeps_folios_whole ? 6 : 12)) {
 	case 0:
 		return WHOLE_REGION;
 	case 1:
@@ -128,18 +134,21 @@ static struct range range_around(struct range focus)
 
 static int random_state_of(uint64_t choices)
 {
-	int state;
+	int picked = 0, total = 0;
 
-	do
-		state = below(state_count);
-	while (!(choices & 1ull << state));
-	return state;
+	for (int state = 0; state < state_count; state++)
+		if (choices & 1ull << state && below(total += states[state].weight ?: 1) < (states[state].weight ?: 1))
+			picked = state;
+	return picked;
 }
 
+/* To meet a state by chance is enough only for a gentle operation, because nothing looks at the harm. */
 static bool is_wanted(int operation, int state)
 {
-	return possible[operation] & ~shared->reached[operation] & 1ull << state &&
-	       tries[operation][state] < MAX_TRIES;
+	bool is_reached = shared->reached[operation] & 1ull << state;
+	int due = operations[operation]->is_gentle ? 0 : MAX(1, operations[operation]->weight * states[state].weight / 4);
+
+	return possible[operation] & 1ull << state && tries[operation][state] < MAX(due, is_reached ? 0 : MAX_TRIES);
 }
 
 static uint64_t wanted_states(void)
@@ -147,8 +156,8 @@ static uint64_t wanted_states(void)
 	uint64_t wanted = 0;
 
 	for (int operation = 0; operation < operation_count; operation++)
-		for (uint64_t left = possible[operation] & ~shared->reached[operation] & ~wanted; left; left &= left - 1)
-			if (tries[operation][__builtin_ctzll(left)] < MAX_TRIES)
+		for (uint64_t left = possible[operation] & ~wanted; left; left &= left - 1)
+			if (is_wanted(operation, __builtin_ctzll(left)))
 				wanted |= left & -left;
 	return wanted;
 }
@@ -173,7 +182,7 @@ static int pick_operation(int state)
 /* A large folio can be in its state as a whole, or in part. */
 static void add_state(int state, struct range focus)
 {
-	add_recipe(states[state].recipe, has(LARGE) && one_in(3) ? half_with(focus.first) : focus);
+	add_recipe(states[state].recipe, has(LARGE) && one_in(4) ? half_with(focus.first) : focus);
 }
 
 static void add_eviction(int state, struct range focus)
@@ -182,7 +191,7 @@ static void add_eviction(int state, struct range focus)
 		add_recipe("dontneed; evict", range_around(focus));
 	/* MADV_PAGEOUT leaves shared pages, and what it has queued for writing stays in the swap cache. */
 	if (!states[state].is_shared && !one_in(8))
-		add_recipe("pageout", has(LARGE) && one_in(2) ? half_with(focus.first) : range_around(focus));
+		add_recipe("pageout", has(LARGE) && !one_in(3) ? half_with(focus.first) : range_around(focus));
 	if (states[state].is_shared || one_in(swap_device == TO_LOOP ? 2 : 8))
 		add_recipe("reclaim", focus);
 	if (one_in(4))
@@ -198,13 +207,13 @@ static void add_aftermath(int state, struct range focus)
 		add_state(state, focus);
 	else if (one_in(states[state].is_shared ? 2 : 4))
 		add_state(state, partner_of(&near, NEAR));
-	if (one_in(has(HUGETLB) ? 3 : 8))
+	if (states[state].is_fragile || one_in(has(HUGETLB) ? 3 : 6))
 		add_recipe("compare-views", focus);
 	if (one_in(4))
 		add_recipe(one_in(2) ? "write" : "mprotect rw; write", part_of(focus));
 	if (states[state].undo && one_in(2))
 		add_recipe(states[state].undo, focus);
-	if (!one_in(has(THP) ? 2 : 4))
+	if (states[state].is_fragile || !one_in(has(THP) ? 2 : 4))
 		add_eviction(state, focus);
 	add_recipe("verify", focus);
 }
@@ -214,41 +223,74 @@ static void add_settings(struct range focus, bool are_first)
 {
 	for (int state = 0; state < state_count; state++)
 		if (usable_states & 1ull << state && states[state].setting && states[state].comes_first == are_first &&
-		    below(100) < states[state].percent)
+		    !(keeps_folios_whole && states[state].splits) && below(100) < states[state].percent)
 			add_recipe(states[state].setting, focus);
 }
 
-static void add_fresh_start(void)
+static bool has_step_since(int first, const char *name)
 {
-	add_recipe(one_in(8) ? "reap; unpin; extend" : "reap; unpin; extend; mmap-fixed", WHOLE_REGION);
+	for (int i = first; i < sequence->length; i++)
+		if (!strcmp(operations[sequence->steps[i].operation]->name, name))
+			return true;
+	return false;
+}
+
+/* Undoes what the last episode has left, or most of it. */
+static void add_fresh_start(int last_episode)
+{
+	static const char *const undoing[][2] = {
+		{ "fork-hold", "reap" }, { "pin", "unpin" },	      { "vmsplice", "unpin" },
+		{ "truncate", "extend" }, { "mremap", "mremap home" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(undoing); i++)
+		if (has_step_since(last_episode, undoing[i][0]) && (i + 1 < ARRAY_SIZE(undoing) || !one_in(4)))
+			add_recipe(undoing[i][1], WHOLE_REGION);
+	if (!one_in(8))
+		add_recipe("mmap-fixed", WHOLE_REGION);
 	if (has(SHARED) && !one_in(4))
 		add_recipe("punch", WHOLE_REGION);
 }
 
 /* A state, perhaps on top of others, then operations on it, then a look at what became of it */
-static void add_episode(uint64_t wanted, uint64_t lasting)
+static void add_episode(uint64_t allowed, uint64_t lasting)
 {
-	int state = random_state_of(wanted);
-	struct range focus = focus_range();
+	static int start;
+	struct range focus;
+	bool is_plain;
+	int state;
 
-	if (sequence->length > 2)
-		add_fresh_start();
-	add_settings(focus, true);
-	if (one_in(3))
-		add_state(random_state_of(usable_states & ~lasting), focus);
+	if (sequence->length > 3)
+		add_fresh_start(start);
+	start = sequence->length;
+	keeps_folios_whole = has(LARGE) && one_in(has(THP) ? 2 : 3);
+	if (keeps_folios_whole && allowed != lasting)
+		allowed &= ~splitting_states;
+	state = random_state_of(wanted_states() & allowed ?: allowed);
+	focus = focus_range();
+	/* What comes on top can also keep the state from coming about, so some episodes have nothing. */
+	is_plain = one_in(3);
+	if (!is_plain)
+		add_settings(focus, true);
+	if (!is_plain && one_in(2))
+		add_state(random_state_of(allowed & ~lasting ?: usable_states & ~lasting), focus);
 	add_state(state, focus);
-	add_settings(focus, false);
-	do {
+	if (!is_plain)
+		add_settings(focus, false);
+	/* Without a memory error, this would be one more episode of the plain model. */
+	if (has(POISONING) && !strstr(states[state].recipe, "hwpoison"))
+		add_recipe(one_in(3) ? "soft-offline" : "hwpoison", focus);
+	for (bool is_first = !has(POISONING); is_first || one_in(is_plain ? 4 : 2); is_first = false) {
 		int operation = pick_operation(state);
 
-		if (is_obstacle(&states[state]) || one_in(5))
+		if (is_obstacle(&states[state]) || (!is_plain && one_in(4)))
 			add_any(find_operation("obstruct"), focus);
 		add_any(operation, range_around(focus));
-	} while (one_in(2));
+	}
 	add_aftermath(state, focus);
 }
 
-static void add_episodes(uint64_t wanted, int steps)
+static void add_episodes(int steps)
 {
 	uint64_t lasting = 0;
 
@@ -256,8 +298,8 @@ static void add_episodes(uint64_t wanted, int steps)
 	for (int i = 0; i < state_count; i++)
 		lasting |= (uint64_t)!!(states[i].flags & SEALED) << i;
 	while (sequence->length < steps - 2 * EPISODE_STEPS || sequence->length < steps / 4)
-		add_episode(wanted & ~lasting ?: usable_states & ~lasting, lasting);
-	add_episode(wanted & lasting && one_in(2) ? lasting : wanted, lasting);
+		add_episode(usable_states & ~lasting, lasting);
+	add_episode(wanted_states() & lasting && one_in(2) ? lasting : usable_states, lasting);
 }
 
 /*
@@ -308,8 +350,6 @@ static void add_racing_loop(void)
 
 void generate(struct sequence *made, uint64_t seed, long round, int steps)
 {
-	uint64_t wanted = wanted_states();
-
 	(sequence = made)->length = 0;
 	random_state = seed;
 	/* Changing the device is slow, so several rounds keep to one. */
@@ -323,7 +363,7 @@ void generate(struct sequence *made, uint64_t seed, long round, int steps)
 	else if (one_in(4))
 		add_swarm(steps / 2);
 	else
-		add_episodes(wanted ?: usable_states, steps);
+		add_episodes(steps);
 }
 
 static void add_steps(const struct sequence *from, int first, int end)
@@ -359,6 +399,7 @@ static void change_one_place(const struct sequence *other)
 void mutate(struct sequence *changed, const struct sequence *other, uint64_t seed)
 {
 	sequence = changed;
+	keeps_folios_whole = false;
 	random_state = seed;
 	for (int changes = 2 + below(has(RACERS) ? 2 : 10); changes && changed->length && other->length; changes--)
 		change_one_place(other);

@@ -43,8 +43,12 @@ static void serve_fault(uint64_t address, uint64_t flags)
 			ioctl(UFFD_FD, UFFDIO_COPY, &copy);
 	else
 		error = ioctl(UFFD_FD, UFFDIO_COPY, &copy);
-	if (error && errno == EIO) /* the file's page has a memory error */
+	if (error && errno == EIO) { /* the file's page has a memory error */
+		/* Poison cannot replace a marker. */
+		ioctl(UFFD_FD, UFFDIO_WRITEPROTECT,
+		      &(struct uffdio_writeprotect){ range, UFFDIO_WRITEPROTECT_MODE_DONTWAKE });
 		error = ioctl(UFFD_FD, UFFDIO_POISON, &(struct uffdio_poison){ .range = range });
+	}
 	if (error)
 		ioctl(UFFD_FD, UFFDIO_WAKE, &range);
 }

@@ -14,6 +14,8 @@ static const char *const names[] = {
 	[UFFD_WP_IGNORES_NOMEM] = "uffd-wp-ignores-nomem",
 	[MADV_FREE_LOSES_CHILD_DATA] = "madv-free-loses-child-data",
 	[HUGETLB_FREES_RESERVED_PAGE] = "hugetlb-frees-reserved-page",
+	[HMM_HUGETLB_LOCK_ORDER] = "hmm-hugetlb-lock-order",
+	[KPAGEFLAGS_CALLS_ALL_KSM] = "kpageflags-calls-all-ksm",
 };
 
 static const struct {

@@ -103,6 +103,9 @@ void prepare_machine(void)
 	must(mlockall(MCL_CURRENT));
 	if (has(HAS_CGROUP))
 		join_cgroup();
+	/* To wake an emulated CPU costs as much as a whole operation. Only "run-on" uses a second one. */
+	if (!has(BACKGROUND))
+		run_on_cpu(0);
 }
 
 /* After a trial that may have ended half way */

@@ -26,7 +26,7 @@ static void report_work(bool list_missed)
 
 int main(int argc, char **argv)
 {
-	bool racing = false, background = false, poison = false, list_missed = false;
+	bool racing = false, background = false, poison = false, list_missed = false, no_zswap = false;
 	const char *steps = NULL, *known_bugs = "", *corpus = "";
 	long round = 0, huge_kib = 0;
 	int findings = 0;
@@ -37,6 +37,7 @@ int main(int argc, char **argv)
 		{ "poison", .flag = &poison }, { "operations", .number = &search.operations },
 		{ "seconds", .number = &search.seconds }, { "list-missed", .flag = &list_missed },
 		{ "keep-going", .flag = &search.keeps_going }, { "known-bugs", .text = &known_bugs },
+		{ "no-zswap", .flag = &no_zswap },
 		{ "hunt", .flag = &search.is_hunt }, { "corpus", .text = &corpus },
 		{ "ops", .text = &steps }, { "round", .number = &round }, { "trace", .flag = &is_tracing });
 	shared = mmap(NULL, sizeof(*shared), PROT_RW, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -46,6 +47,7 @@ int main(int argc, char **argv)
 	choose_kind(search.kind, (racing ? RACERS : 0) | (racing || background ? BACKGROUND : 0) |
 		    (poison ? POISONING : 0), huge_kib);
 	is_in_helper = false;
+	region.traits &= no_zswap ? ~HAS_ZSWAP : ~0ull;
 	list_operations();
 	plan_combinations();
 	read_corpus(corpus);

@@ -114,7 +114,10 @@ struct page {
 	bool has_copy;	      /* otherwise the file shows, or zeros */
 	bool may_be_copied;   /* by this step, with no change to its data */
 	bool is_lazy;	      /* it may turn to zeros */
+	bool is_newer_than_swap; /* written since it was last on swap */
+	bool was_freed;	      /* by MADV_FREE, though it may have been written since */
 	uint64_t clean_frame; /* that MADV_FREE cleaned, and nothing has written since */
+	uint64_t merged_frame; /* that it has shared with another page of the region */
 	uint64_t mirrored_frame; /* that a device has read */
 	enum certainty present, soft_dirty, write_protected, poisoned;
 	int node, bound_node; /* -1 for unknown, and for none */
@@ -207,6 +210,8 @@ enum known_bug {
 	UFFD_WP_IGNORES_NOMEM,
 	MADV_FREE_LOSES_CHILD_DATA,
 	HUGETLB_FREES_RESERVED_PAGE,
+	HMM_HUGETLB_LOCK_ORDER,
+	KPAGEFLAGS_CALLS_ALL_KSM,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);

@@ -146,12 +146,13 @@ void stop_background(void);
 
 /* trial.c: this outlives a trial, even one that fails */
 #define MAX_OPERATIONS 112
+#define MAX_POISONED 12 /* pages in one trial */
 extern struct shared {
 	atomic_long steps, faults, overlaps, background_steps;
 	int step; /* under way */
 	uint64_t reached[MAX_OPERATIONS]; /* the states that each operation has met */
 	enum swap_device swap_device;
-	uint64_t poisoned_frames[64];
+	uint64_t poisoned_frames[MAX_POISONED];
 	int poisoned_count;
 	bool commitment_is_off;
 	struct file_model file;

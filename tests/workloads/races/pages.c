@@ -38,17 +38,17 @@ static void free_lazily(struct range range, int unused)
 	MUST_ADVISE(range, MADV_FREE);
 	announce_free(range);
 	for_each_page(i, range) {
-		region.pages[i].is_lazy = true;
+		region.pages[i].is_lazy = region.pages[i].was_freed = true;
 		region.pages[i].poisoned = region.pages[i].poisoned == NO ? NO : MAYBE;
 	}
 	doubt_presence(range);
 	range = at_most(range, 2);
 	for_each_page(i, range) {
 		uint64_t entry = region.pages[i].entry;
-		uint64_t unclean = FLAG(SWAPBACKED) | FLAG(THP) | FLAG(DIRTY) | FLAG(KSM);
+		uint64_t unclean = FLAG(SWAPBACKED) | FLAG(THP) | FLAG(DIRTY);
 
 		if (!has(BACKGROUND | DROPPABLE) && entry & PAGEMAP_EXCLUSIVE && !region.is_pinned &&
-		    !(frame_flags(entry) & unclean))
+		    !(flags_of(i) & MERGEABLE) && !(frame_flags(entry) & unclean))
 			region.pages[i].clean_frame = frame_of(entry);
 	}
 }
@@ -84,7 +84,7 @@ static void populate_for_writing(struct range range, int unused)
 #define SEALED_OFF (GAPS | SEALED)
 const struct operation page_operations[] = {
 	{ "dontneed", dont_need, .avoids = SEALED_OFF, .weight = 5 },
-	{ "free", free_lazily, .needs = ANONYMOUS, .avoids = SEALED_OFF | LOCKED, .weight = 2 },
+	{ "free", free_lazily, .needs = ANONYMOUS, .avoids = SEALED_OFF | LOCKED, .weight = 4 },
 	{ "cold", age, .never = HUGETLB, .avoids = GAPS | LOCKED, .weight = 1 },
 	{ "populate", populate_for_reading, .avoids = GAPS | WIDE, .weight = 1 },
 	{ "populate-write", populate_for_writing, .avoids = GAPS | WIDE, .weight = 1 },

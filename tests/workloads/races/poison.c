@@ -37,7 +37,7 @@ static void poison(struct range range, int unused)
 	write_text(INJECTOR "corrupt-pfn", frame);
 	region.is_damaged = content_of(i)->is_damaged = true;
 	/* Others have the same page if it is merged, or the same folio if that cannot be split. */
-	if (flags & (FLAG(KSM) | FLAG(THP)))
+	if (flags_of(i) & MERGEABLE || flags & FLAG(THP))
 		for_each_page(other, WHOLE_REGION)
 			content_of(other)->is_damaged = true;
 }

@@ -41,6 +41,9 @@ static void bind_and_move(struct range range, int node)
 {
 	/* Where it cannot allocate a page, it has moved the others. */
 	long result = PERSIST(bind_range(range, binding_mode(), node, MPOL_MF_MOVE_ALL | MPOL_MF_STRICT));
+	/* A preference for a node whose pool is empty takes a page from the other. */
+	bool is_promised = !result && !has(BACKGROUND) &&
+			   !(has(HUGETLB) && (has(SURPLUS | POISONING) || region.held_child));
 
 	if (result != -EIO && !(result == -ENOMEM && has(FULL_POOL)))
 		required(result, "mbind");
@@ -49,7 +52,7 @@ static void bind_and_move(struct range range, int node)
 		/* Kernels differ on whether a failure leaves the new policy in place. */
 		region.pages[i].bound_node = result ? -1 : node;
 		region.pages[i].policy = result ? -1 : binding_mode();
-		if (!result && !has(BACKGROUND) && region.pages[i].present == YES && i < range.first + 2)
+		if (is_promised && region.pages[i].present == YES && i < range.first + 2)
 			region.pages[i].node = node;
 	}
 }

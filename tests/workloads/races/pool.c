@@ -39,7 +39,8 @@ void resize_pool(long pages)
 void fill_pool(void)
 {
 	/* The file, a private copy, two children and a migration may each want every page. */
-	long pages = region.count * (has(FULL_POOL) ? 1 : has_all(PRIVATE | HAS_FILE) ? 6 : 4);
+	long pages = region.count * (has(FULL_POOL) ? 1 : has_all(PRIVATE | HAS_FILE) ? 6 : 4) +
+		     (has(POISONING) ? MAX_POISONED : 0);
 	char feature[32];
 
 	snprintf(feature, sizeof(feature), "hugetlb-%zukB", region.unit >> 10);

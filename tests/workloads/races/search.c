@@ -55,7 +55,7 @@ static const char *run_and_account(const struct sequence *sequence, uint64_t see
 
 	for (int times = 0; times < 4; times++) {
 		is_in_helper = times; /* a reproducer needs the trial only once */
-		if ((failure = run_trial(sequence, seed, how)) || has(POISONING))
+		if ((failure = run_trial(sequence, seed, how)))
 			return failure;
 		is_in_helper = false;
 		if (!(failure = changed_account(&is_exact, patience(how))) || is_exact)
@@ -108,7 +108,7 @@ static void settle_batch(struct sequence batch[BATCH], long first_round, long co
 	const char *failure;
 	bool is_exact;
 
-	if (has(POISONING) || !(failure = changed_account(&is_exact, patience(effort(1)))))
+	if (!(failure = changed_account(&is_exact, patience(effort(1)))))
 		return;
 	snprintf(change, sizeof(change), "%s", failure);
 	for (long i = 0; i < count; i++)
@@ -131,7 +131,7 @@ static void make_sequence(struct sequence *sequence, long round)
 		parse(&other, search.corpus[random_below(&random, search.corpus_size)]);
 		mutate(sequence, &other, random);
 	} else {
-		generate(sequence, seed_of(round), round, search.is_hunt ? HUNT_STEPS : MAX_STEPS);
+		generate(sequence, seed_of(round), round, search.is_hunt ? HUNT_STEPS : has(POISONING) ? MAX_STEPS / 2 : MAX_STEPS);
 	}
 	if (!search.is_hunt)
 		return;

@@ -57,6 +57,7 @@ void note_write(long i, uint64_t value)
 	note_copy(i);
 	content_of(i)->words[HEAD] = content_of(i)->words[TAIL] = value;
 	page->is_lazy = has(DROPPABLE);
+	page->is_newer_than_swap = true;
 	page->clean_frame = 0;
 	page->node = -1;
 	note_fault(i);
@@ -74,7 +75,7 @@ void note_zap(long i)
 		reserved = has(SPARSE) ? NO : has(RESTORES_RESERVATIONS) && !region.held_child &&
 			   !region.is_pinned && !region.is_referenced ? YES : MAYBE;
 	page->copy = (struct content){ .reserved = reserved };
-	page->has_copy = page->is_lazy = false;
+	page->has_copy = page->is_lazy = page->was_freed = false;
 	page->clean_frame = 0;
 	page->present = page->poisoned = NO;
 	page->soft_dirty = MAYBE;
@@ -95,6 +96,7 @@ void note_hole(long index)
 
 	/* With no memory to split its map of reservations, hugetlbfs keeps the page reserved. */
 	*content = (struct content){ .reserved = is_obstructed() ? MAYBE : content->reserved,
+				     .is_damaged = content->is_damaged && has(LARGE),
 				     .truncations = content->truncations };
 	for_each_page(i, WHOLE_REGION) {
 		enum certainty poisoned = region.pages[i].poisoned;
@@ -138,6 +140,9 @@ void doubt_huge_mapping(void)
 {
 	if (has_all(SHMEM | THP) && (has(PRIVATE) || region.uffd_mode != CLOSED))
 		doubt_presence(WHOLE_REGION);
+	/* Only PAGEMAP_SCAN protects such a mapping whole. Once it is dropped, every page counts as written. */
+	if (has_all(SHMEM | THP) && region.uffd_mode == ASYNCHRONOUS)
+		doubt_protection(WHOLE_REGION);
 }
 
 void doubt_protection(struct range range)

@@ -3,7 +3,8 @@
 
 enum {
 	ABSENT, ZERO_PAGE, OWN, OF_FILE, IN_FILE_ONLY, DIRTY_IN_PTE, WRITTEN_BACK, MAPPED_TWICE, BEYOND_END,
-	COPY_ON_WRITE, SWAPPED, SWAPPED_SHARED, SWAP_CACHED, LAZY, MERGED, MERGED_ALONE, PINNED, REFERENCED,
+	COPY_ON_WRITE, SWAPPED, SWAPPED_SHARED, SWAP_CACHED, SWAP_OUTDATED, LAZY, REDIRTIED,
+	MERGED, MERGED_ALONE, PINNED, REFERENCED,
 	MIRRORED, MLOCKED, READ_ONLY, NO_ACCESS, SOFT_CLEAN, WP_PRESENT, WP_SWAPPED, WP_MARKER, MISSING,
 	MINOR, WITH_LISTENER, POISON_MARKER, GUARD, DAMAGED, IS_SEALED, PMD_MAPPED, PTE_MAPPED, HUGE_ZERO,
 	OBSTRUCTED,
@@ -15,41 +16,46 @@ const struct state states[] = {
 	[OWN] = { "private", "write", PRIVATE },
 	[OF_FILE] = { "of-file", "alias-write; alias-drop; read" },
 	[IN_FILE_ONLY] = { "only-in-file", "alias-write; alias-drop; dontneed" },
-	[DIRTY_IN_PTE] = { "dirty-in-pte", "punch; modify", SHMEM },
-	[WRITTEN_BACK] = { "written-back", "write; msync" },
+	[DIRTY_IN_PTE] = { "dirty-in-pte", "punch; modify", SHMEM, .is_fragile = true },
+	[WRITTEN_BACK] = { "written-back", "write; msync", .is_fragile = true },
 	[MAPPED_TWICE] = { "mapped-twice", "alias-write; read", .is_shared = true, .undo = "alias-drop" },
 	[BEYOND_END] = { "beyond-end", "write; truncate" },
 	[COPY_ON_WRITE] = { "copy-on-write", "write; fork-hold", PRIVATE, .is_shared = true, .undo = "reap",
-			    .setting = "fork-hold", .percent = 5 },
+			    .setting = "fork-hold", .percent = 7 },
 	[SWAPPED] = { "swapped", "write; pageout", HAS_SWAP, DISK },
 	[SWAPPED_SHARED] = { "swapped-shared", "write; pageout; fork-hold", HAS_SWAP | PRIVATE, .undo = "reap" },
 	[SWAP_CACHED] = { "swap-cached", "write; pageout; willneed; read", HAS_SWAP | PRIVATE },
+	[SWAP_OUTDATED] = { "newer-than-swap", "write; pageout; willneed; modify", HAS_SWAP | PRIVATE,
+			    .is_fragile = true },
 	[LAZY] = { "lazy", "write; free" },
-	[MERGED] = { "merged", "write-same value; merge pages", .is_shared = true },
-	[MERGED_ALONE] = { "merged-alone", "write-same value; merge pages; dontneed rest", .is_shared = true },
+	[REDIRTIED] = { "lazy-then-written", "write; free; write", .is_fragile = true },
+	[MERGED] = { "merged", "write-same value; merge pages", .is_shared = true, .splits = true },
+	[MERGED_ALONE] = { "merged-alone", "write-same value; merge pages; dontneed rest", .is_shared = true,
+			   .is_fragile = true, .splits = true },
 	[PINNED] = { "pinned", "write; pin write", .undo = "unpin" },
-	[REFERENCED] = { "referenced", "write; vmsplice", .undo = "unpin", .setting = "vmsplice", .percent = 5 },
+	[REFERENCED] = { "referenced", "write; vmsplice", .undo = "unpin", .setting = "vmsplice", .percent = 7 },
 	[MIRRORED] = { "mirrored", "write; device-read", .is_rechecked = true },
 	[MLOCKED] = { "locked", "write; mlock on", .flags = LOCKED, .undo = "mlock off" },
 	[READ_ONLY] = { "read-only", "write; mprotect r", .flags = UNWRITABLE },
 	[NO_ACCESS] = { "no-access", "write; mprotect none", .flags = UNWRITABLE | UNREADABLE },
-	[SOFT_CLEAN] = { "soft-clean", "write; clear-soft-dirty", .setting = "clear-soft-dirty", .percent = 8 },
-	[WP_PRESENT] = { "uffd-wp", "write; uffd-wp", .setting = "uffd-wp", .percent = 10 },
+	[SOFT_CLEAN] = { "soft-clean", "write; clear-soft-dirty", .setting = "clear-soft-dirty", .percent = 12 },
+	[WP_PRESENT] = { "uffd-wp", "write; uffd-wp", .setting = "uffd-wp", .percent = 15 },
 	[WP_SWAPPED] = { "uffd-wp-swapped", "write; uffd-wp; pageout", HAS_SWAP | PRIVATE },
 	[WP_MARKER] = { "uffd-wp-marker", "dontneed; uffd-wp", HAS_WP_MARKERS },
 	[MISSING] = { "uffd-missing", "dontneed; uffd-missing" },
 	[MINOR] = { "uffd-minor", "alias-write; dontneed; uffd-minor" },
 	[WITH_LISTENER] = { "uffd-events", "uffd-mode events; write; uffd-missing",
-			    .setting = "uffd-mode events; uffd-missing", .percent = 15, .comes_first = true },
-	[POISON_MARKER] = { "uffd-poison", "dontneed; uffd-poison" },
-	[GUARD] = { "guard", "guard on", .flags = GUARDED },
-	[DAMAGED] = { "hwpoison", "write; hwpoison" },
+			    .setting = "uffd-mode events; uffd-missing", .percent = 22, .comes_first = true },
+	[POISON_MARKER] = { "uffd-poison", "dontneed; uffd-poison", .splits = true },
+	[GUARD] = { "guard", "guard on", .flags = GUARDED, .splits = true },
+	[DAMAGED] = { "hwpoison", "write; hwpoison", .is_fragile = true, .weight = 12 },
 	[IS_SEALED] = { "sealed", "write; mseal", .flags = SEALED },
-	[PMD_MAPPED] = { "pmd-mapped", "write", THP | HAS_SCAN },
-	[PTE_MAPPED] = { "pte-mapped-large", "read; hint random; modify; hint normal",
-			 .setting = "read; hint random; modify; hint normal", .percent = 25, .comes_first = true },
-	[HUGE_ZERO] = { "huge-zero-page", "read", THP | ANONYMOUS | HAS_SCAN },
-	[OBSTRUCTED] = { "obstructed", "write" },
+	[PMD_MAPPED] = { "pmd-mapped", "write", THP | HAS_SCAN, .weight = 3 },
+	[PTE_MAPPED] = { "pte-mapped-large", "read; hint random; modify; hint normal", .is_fragile = true,
+			 .weight = 8, .setting = "read; hint random; modify; hint normal", .percent = 35,
+			 .comes_first = true, .splits = true },
+	[HUGE_ZERO] = { "huge-zero-page", "read", THP | ANONYMOUS | HAS_SCAN, .weight = 2 },
+	[OBSTRUCTED] = { "obstructed", "write", .weight = 3 },
 };
 const int state_count = ARRAY_SIZE(states);
 
@@ -69,6 +75,7 @@ static uint64_t seen_in_pagemap(long i)
 	       IF(is_file && !is_exclusive, MAPPED_TWICE) | IF(is_past_end(i), BEYOND_END) |
 	       IF(is_own && !is_exclusive && region.held_child, COPY_ON_WRITE) |
 	       IF(is_swapped && region.held_child, SWAPPED_SHARED) | IF(is_swapped, SWAPPED) |
+	       IF(page->merged_frame, is_exclusive ? MERGED_ALONE : MERGED) |
 	       IF(is_own && page->is_lazy, LAZY) | IF(content_of(i)->pinned_frame, PINNED) |
 	       IF(is_present && region.is_referenced, REFERENCED) |
 	       IF(is_present && page->mirrored_frame == frame_of(page->entry), MIRRORED) |
@@ -97,8 +104,9 @@ static uint64_t seen_in_frame(long i)
 	uint64_t entry = region.pages[i].entry, flags = frame_flags(entry);
 	bool is_huge = flags & FLAG(THP) && is_pmd_mapped(i), is_clean = has_data(i) && !(flags & FLAG(DIRTY));
 
-	return IF(flags & FLAG(SWAPCACHE), SWAP_CACHED) | IF(is_clean, has(DISK) ? WRITTEN_BACK : DIRTY_IN_PTE) |
-	       IF(flags & FLAG(KSM), entry & PAGEMAP_EXCLUSIVE ? MERGED_ALONE : MERGED) |
+	return IF(flags & FLAG(SWAPCACHE), region.pages[i].is_newer_than_swap ? SWAP_OUTDATED : SWAP_CACHED) |
+	       IF(is_clean, has(DISK) ? WRITTEN_BACK : DIRTY_IN_PTE) |
+	       IF(region.pages[i].was_freed && has_data(i) && !(flags & FLAG(SWAPBACKED)), REDIRTIED) |
 	       IF(is_huge, flags & FLAG(ZERO_PAGE) ? HUGE_ZERO : PMD_MAPPED) |
 	       IF(flags & (FLAG(COMPOUND_HEAD) | FLAG(COMPOUND_TAIL)) && !is_huge, PTE_MAPPED);
 }

@@ -105,12 +105,28 @@ static void page_out(struct range range, int unused)
 	doubt_presence(has(LARGE | HAS_FILE) ? WHOLE_REGION : range);
 }
 
+static bool holds_evictable_data(void)
+{
+	uint64_t entries[MAX_PAGES];
+
+	read_entries(entries);
+	for_each_page(i, WHOLE_REGION)
+		if (has_data(i) && entries[i] & PAGEMAP_PRESENT && !(flags_of(i) & LOCKED))
+			return !region.is_pinned && !region.is_referenced && !region.is_damaged;
+	return false;
+}
+
 /* Unlike MADV_PAGEOUT, this takes shared pages too, and empties the swap cache. */
 static void reclaim(struct range range, int unused)
 {
 	(void)unused;
 	write_back();
+	/* Reclaim spares young pages, and cannot see those that are still on their way to its lists. */
+	PLAIN(madvise, ZEROS, page_size, MADV_COLD);
+	put_text("/proc/self/clear_refs", "1");
 	reclaim_cgroup();
+	if (holds_evictable_data())
+		reclaim_cgroup();
 	doubt_presence(range);
 }
 

@@ -76,12 +76,13 @@ static void run_shrinker(struct range range, int unused)
 	restore_khugepaged();
 }
 
+/* Few kinds of memory have these, so there they come often. */
 const struct operation thp_operations[] = {
-	{ "collapse", collapse, .needs = HAS_COLLAPSE | THP, .takes_no_range = true, .weight = 4 },
-	{ "khugepaged", run_khugepaged, .needs = HAS_COLLAPSE | THP, .takes_no_range = true, .weight = 2 },
+	{ "collapse", collapse, .needs = HAS_COLLAPSE | THP, .takes_no_range = true, .weight = 9 },
+	{ "khugepaged", run_khugepaged, .needs = HAS_COLLAPSE | THP, .takes_no_range = true, .weight = 4 },
 	{ "shrink-thp", run_shrinker, .needs = HAS_COLLAPSE | ANONYMOUS, .never = RACERS, .takes_no_range = true,
 	  .weight = 1 },
-	{ "split-thp", split, .needs = THP, .avoids = GAPS, .weight = 2 },
-	{ "split-mthp", split, .needs = MTHP, .avoids = GAPS, .weight = 2 },
+	{ "split-thp", split, .needs = THP, .avoids = GAPS, .weight = 4 },
+	{ "split-mthp", split, .needs = MTHP, .avoids = GAPS, .weight = 4 },
 	{ 0 },
 };

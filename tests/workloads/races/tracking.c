@@ -10,6 +10,8 @@ static enum certainty protection_of(long i)
 
 	if (page->poisoned != NO || page->flags & GUARDED || content_of(i)->is_damaged)
 		return MAYBE;
+	if (has_all(SHMEM | THP | BACKGROUND) && region.uffd_mode == ASYNCHRONOUS)
+		return MAYBE;
 	return sticks && !(may_go && has(BACKGROUND)) ? YES : MAYBE;
 }
 

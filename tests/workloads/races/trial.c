@@ -14,6 +14,8 @@ static void doubt_beforehand(const struct operation *operation)
 	/* Splitting a file's huge mapping drops all of it, and so does unsharing a table of PMDs. */
 	if (has(BACKGROUND) || (!operation->is_gentle && has(SHMEM | HUGETLB) && has(LARGE | SPARSE)))
 		doubt_presence(WHOLE_REGION);
+	if (has(BACKGROUND) || !operation->is_gentle)
+		doubt_huge_mapping();
 	if (has(BACKGROUND))
 		doubt_absence(WHOLE_REGION);
 	/* When a large page is split, its dirty bit makes each part soft-dirty. */

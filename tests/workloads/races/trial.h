@@ -47,6 +47,9 @@ struct state {
 	unsigned int flags; /* that a page in this state has */
 	bool is_rechecked;  /* its recipe also shows whether an operation has done it harm */
 	bool is_shared;	    /* with other mappings */
+	bool is_fragile;    /* harm to it shows only when the page is evicted */
+	bool splits;	    /* its recipe needs a few small pages */
+	int weight;	    /* how often it comes, if more often than others */
 	const char *undo;   /* what lets the page go again, if it is held */
 	/* Steps that add it to another state, before or after that one's recipe, and how often */
 	const char *setting;

@@ -10,6 +10,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+/* After the C library's, whose constants it repeats */
+#include <linux/mman.h>
 
 #ifndef MAP_DROPPABLE
 #define MAP_DROPPABLE 0x08

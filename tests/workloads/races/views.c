@@ -157,11 +157,26 @@ static void compare_huge_pages(const struct vma *vma)
 	      number_of(range.first), scanned);
 }
 
+/* Data that is only in memory must be dirty, in the folio or in the one entry that maps it. */
+static void compare_dirty_pages(const struct vma *vma)
+{
+	long due = 0, dirty = smaps_pages(vma, "Private_Dirty:Shared_Dirty:");
+	struct range range = pages_of(vma);
+
+	for_each_page(i, WHOLE_REGION)
+		if (region.pages[i].index != i)
+			return;
+	for_each_page(i, range)
+		due += has_data(i) && frame_of(entry_at(address_of(i))) && !frame_of(entry_at(ALIAS + region.offsets[i]));
+	agree(dirty >= due, "smaps has %ld dirty pages from page %ld on, but %ld have data that is nowhere else",
+	      dirty, number_of(range.first), due);
+}
+
 static void compare_counts(const struct vma *vma)
 {
 	struct counts counts = count_in_pagemap(vma);
 	struct range range = pages_of(vma);
-	long clean = 0, lazy;
+	long clean = 0, freed = 0, lazy;
 
 	compare_count(vma, "resident", "Rss:Private_Hugetlb:Shared_Hugetlb:", counts.resident, counts.unclear);
 	compare_count(vma, "private", "Private_Clean:Private_Dirty:Private_Hugetlb:", counts.exclusive, counts.unclear);
@@ -171,11 +186,17 @@ static void compare_counts(const struct vma *vma)
 		compare_huge_pages(vma);
 	if (!has(SHMEM))
 		compare_count(vma, "swapped", "Swap:", counts.swapped, 0);
-	for_each_page(i, range)
+	if (has_all(SHMEM | SHARED) && !region.held_child)
+		compare_dirty_pages(vma);
+	for_each_page(i, range) {
 		clean += region.pages[i].clean_frame && region.pages[i].clean_frame == frame_of(entry_at(address_of(i)));
+		freed += has_data(i) ? 0 : bytes_of(ONE_PAGE(i)) / region.unit;
+	}
 	lazy = smaps_pages(vma, "LazyFree:");
 	agree(lazy >= clean, "smaps has %ld lazily freed pages from page %ld on, but nothing has written to %ld",
 	      lazy, number_of(range.first), clean);
+	agree(lazy <= freed, "smaps has %ld lazily freed pages from page %ld on, but only %ld may be dropped",
+	      lazy, number_of(range.first), freed);
 }
 
 static void compare_vmas(void)

@@ -12,7 +12,7 @@ from faultfarm.errors import FarmError, InputError
 from faultfarm.kernel import toolchains
 from faultfarm.kernel.build.dependencies import named_in
 from faultfarm.kernel.build.diagnose import diagnose
-from faultfarm.kernel.build.workspace import build_tree
+from faultfarm.kernel.build.uapi import headers_key, install_headers
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.kernel.source.store import Store
 from faultfarm.kernel.variants import Variant
@@ -66,26 +66,18 @@ def build_selftests(
         source.tree,
         ["tools", "scripts", "include/uapi", "include/vdso", "mm/gup_test.h", "Makefile"],
     )
-    header_inputs = Store().listing(
-        source.tree,
-        [f"arch/{arch.folder}/{part}" for part in ("include/uapi", "entry/syscalls", "tools")]
-        + [f"arch/{arch.folder}/kernel/syscalls"],
-    )
 
     def fill(entry: Path) -> None:
         libraries = debian.unpacked(arch.debian, _LIBRARIES)
         with scratch() as top:
-            with build_tree(source, arch, "headers") as tree:
-                progress.doing(arch.name, f"building the {collection} selftests")
-                tree.make("headers")
-                shutil.copytree(tree.path / "usr/include", top / "usr/include")
+            progress.doing(arch.name, f"building the {collection} selftests")
+            shutil.copytree(install_headers(source, arch), top / "usr/include")
             with host.reserve(host.cores()):
                 Store().export(source.tree, list(visible), top)
                 _build(top, top / path, _compiler(arch, libraries, top), arch, entry)
 
-    key = digest(
-        path, arch.name, visible, header_inputs, toolchains.fingerprint(arch), Path(__file__)
-    )
+    headers = headers_key(source, arch)
+    key = digest(path, arch.name, visible, headers, toolchains.fingerprint(arch), Path(__file__))
     entry = checked("selftests", key, fill)
     listed = json.loads((entry / "programs.json").read_text())
     return Selftests(collection, entry / "files", **listed, log=entry / "build.log")
