@@ -5,6 +5,7 @@ sources:
   - hmm-hugetlb-lock-order.c
   - hugetlb-frees-reserved-page.c
   - hugetlb-migration-counts-as-thp.c
+  - hugetlb-nomem-miscounts.c
   - kpageflags-calls-all-ksm.c
   - madv-free-loses-child-data.c
   - mlock-uffd-wp-fault-loop.c
@@ -59,7 +60,18 @@ cases:
       /sys/kernel/debug/fail_page_alloc/min-order: 0
       /sys/kernel/debug/fail_page_alloc/verbose: 0
 
-  # Last, because the pool does not recover
+  # These two come last, and in boots of their own, because the pool does not recover.
+  - name: hugetlb-nomem-miscounts
+    command: hugetlb-nomem-miscounts
+    guest: {cpus: 2}
+    hugepages: 2
+    set:
+      /sys/kernel/debug/failslab/ignore-gfp-wait: "N"
+      /sys/kernel/debug/failslab/verbose: 0
+      /sys/kernel/debug/failslab/task-filter: "Y"
+      /sys/kernel/debug/failslab/times: -1
+      /sys/kernel/debug/failslab/probability: 100
+
   - name: mremap-hugetlb-loses-reservations
     command: mremap-hugetlb-loses-reservations
     hugepages: 4

@@ -75,7 +75,7 @@ ARCHES = {
             qemu="qemu-system-x86_64",
             qemu_package="qemu-system-x86",
             machine="q35",
-            emulated_cpu="qemu64",
+            emulated_cpu="qemu64,+pdpe1gb",
             # A busy host can delay the timer enough to fail the boot-time check.
             console="console=ttyS0 earlyprintk=ttyS0 no_timer_check",
             unwinding=Unwinding(pc="RIP", frame="RBP", return_offset=8),

@@ -78,6 +78,7 @@ def expected_features(
         "fault-injection": has_debugfs and on(*_INJECTORS),
         "shmem-mthp": has_thp and on("SHMEM") and release >= (6, 11),
         "hugetlb-2048kB": on("HUGETLBFS") and (arch == "x86_64" or on("ARM64_4K_PAGES")),
+        "hugetlb-1048576kB": on("HUGETLBFS", "ARM64_4K_PAGES"),  # elsewhere it depends on the CPU
         "hugetlb-64kB": on("HUGETLBFS", "ARM64_4K_PAGES"),
         "hugetlb-32768kB": on("HUGETLBFS", "ARM64_4K_PAGES"),
         "soft-dirty": has_soft_dirty or has_lost_soft_dirty,

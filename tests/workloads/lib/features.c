@@ -1,5 +1,16 @@
 /* What this kernel should have. The host says so, from its config, architecture and version. */
+#include <sys/utsname.h>
 #include "workload.h"
+
+bool is_at_least(int major, int minor)
+{
+	static int its_major, its_minor;
+	struct utsname system;
+
+	if (!its_major && !uname(&system))
+		sscanf(system.release, "%d.%d", &its_major, &its_minor);
+	return its_major > major || (its_major == major && its_minor >= minor);
+}
 
 bool is_expected(const char *feature)
 {

@@ -46,6 +46,7 @@ void metric(const char *name, double value);
 #define FEATURES_VARIABLE "FAULTFARM_FEATURES"
 #define ABSENT_FEATURE "this kernel has no %s"
 #define LOST_FEATURE ABSENT_FEATURE ", but should have with this config and version"
+bool is_at_least(int major, int minor);
 bool is_expected(const char *feature);
 _Noreturn void lacks(const char *feature, const char *what);
 

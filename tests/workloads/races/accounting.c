@@ -121,6 +121,9 @@ const char *changed_account(bool *is_exact, int patience)
 		change = change ?: difference(&closing, false);
 		if (!change || tries >= (*is_exact ? patience : 2))
 			break;
+		/* A folio that was being written out stays in the swap cache after its process has gone. */
+		if (tries == 3 && has(HAS_SWAP))
+			restart_swap();
 		usleep(tries * 2000);
 	}
 	opening = closing;

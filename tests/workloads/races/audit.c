@@ -170,10 +170,10 @@ void audit_pool(void)
 		least += content->reserved == YES;
 		most += content->reserved != NO;
 	}
+	/* What was reserved at the start may be the mount's, which the region then uses. */
+	pool.reserved -= has(MOUNTED) ? MIN(region.pool.reserved, 0) : region.pool.reserved;
 	if (region.is_pool_unknown)
 		free = pool.free, least = 0, most = pool.free;
-	else
-		pool.reserved -= region.pool.reserved;
 	if (has(SURPLUS) && steps_round(HUGETLB_FREES_RESERVED_PAGE))
 		most = pool.free + region.count + 1;
 	/* A page that is held gives its reservation back only once it is freed. */

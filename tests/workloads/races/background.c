@@ -11,6 +11,7 @@
 
 enum chore { RECLAIM, MIGRATE, COLLAPSE, SPLIT, MERGE, PIN, POPULATE, LOOK, SWAPOFF, FORK, USE_FILE, CHORES };
 
+pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint chores;
 static atomic_bool is_over;
 static pthread_t thread;
@@ -48,15 +49,16 @@ static void pin_briefly(struct range range)
 /* The child shares our descriptors, or it would keep a userfaultfd open. */
 static void fork_briefly(void)
 {
-	pid_t child;
+	pid_t child = -1;
 
 	trace("fork_briefly();");
-	if (!hold_uffd_without_events())
-		return;
-	if (!(child = syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0)))
+	pthread_mutex_lock(&fork_lock);
+	/* The handler must not hear of this fork. */
+	if (region.uffd_mode != WITH_EVENTS && !(child = syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0)))
 		_exit(0);
-	release_uffd();
-	must(waitpid(child, NULL, 0));
+	pthread_mutex_unlock(&fork_lock);
+	if (child > 0)
+		must(waitpid(child, NULL, 0));
 }
 
 static void use_file(struct range range, int how)

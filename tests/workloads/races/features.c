@@ -1,16 +1,5 @@
 /* What this kernel can do. What it need not have is said, and left out of the sequences. */
-#include <sys/utsname.h>
 #include "operations.h"
-
-bool is_at_least(int major, int minor)
-{
-	static int its_major, its_minor;
-	struct utsname system;
-
-	if (!its_major && !uname(&system))
-		sscanf(system.release, "%d.%d", &its_major, &its_minor);
-	return its_major > major || (its_major == major && its_minor >= minor);
-}
 
 static uint64_t offered_uffd_features(void)
 {

@@ -209,8 +209,12 @@ static void starve(struct range range, int unused)
 	int release;
 
 	(void)unused;
+	range = at_most(range, 2);
+	for_each_page(i, range)
+		if (has_all(HUGETLB | SHARED) && !content_of(i)->is_allocated && steps_round(HUGETLB_NOMEM_MISCOUNTS))
+			return;
 	if (!(child = fork_waiting_child(&release)))
-		touch_while_starving(at_most(range, 2));
+		touch_while_starving(range);
 	must(exit_event.fd = syscall(SYS_pidfd_open, child, 0));
 	trace("kill_child_soon();");
 	release_child(release);
@@ -218,7 +222,7 @@ static void starve(struct range range, int unused)
 	close(exit_event.fd);
 	kill(child, SIGKILL);
 	must(waitpid(child, NULL, 0));
-	region.is_pool_unknown |= has(SHARED);
+	region.is_pool_unknown |= has(SHARED) && !steps_round(HUGETLB_NOMEM_MISCOUNTS);
 }
 
 /* Copy-on-write needs pages that a full pool does not have. */

@@ -16,6 +16,7 @@ static const char *const names[] = {
 	[HUGETLB_FREES_RESERVED_PAGE] = "hugetlb-frees-reserved-page",
 	[HMM_HUGETLB_LOCK_ORDER] = "hmm-hugetlb-lock-order",
 	[KPAGEFLAGS_CALLS_ALL_KSM] = "kpageflags-calls-all-ksm",
+	[HUGETLB_NOMEM_MISCOUNTS] = "hugetlb-nomem-miscounts",
 };
 
 static const struct {

@@ -197,7 +197,6 @@ char *place_address(int place);
 /* features.c */
 uint64_t kernel_traits(void);
 uint64_t uffd_features(enum uffd_mode mode);
-bool is_at_least(int major, int minor);
 
 /* known.c */
 enum known_bug {
@@ -212,6 +211,7 @@ enum known_bug {
 	HUGETLB_FREES_RESERVED_PAGE,
 	HMM_HUGETLB_LOCK_ORDER,
 	KPAGEFLAGS_CALLS_ALL_KSM,
+	HUGETLB_NOMEM_MISCOUNTS,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);

@@ -3,6 +3,7 @@
 #include "operations.h"
 
 #define MAX_FAILURES 16 /* of one call */
+#define SIGNAL_ROOM (16 << 10)
 #define MORE_THAN_THE_POOL 64
 
 enum obstacle { FIRST_ALLOCATION, THIRD_ALLOCATION, SIXTH_ALLOCATION, MAP_COUNT, ADDRESS_SPACE, MEMORY_LIMIT, NONE };
@@ -100,6 +101,15 @@ static int next_to_fail(void)
 	return first[current] + failures + late * late;
 }
 
+/* If a signal's frame needed a copy of a stack page, and got none, the process would die. */
+static void __attribute__((noinline)) own_the_stack(void)
+{
+	volatile char frames[SIGNAL_ROOM];
+
+	for (size_t at = 0; at < sizeof(frames); at += 2048)
+		frames[at] = 0;
+}
+
 void begin_attempt(void)
 {
 	if (current >= MEMORY_LIMIT || failures >= (current <= SIXTH_ALLOCATION ? MAX_FAILURES : 1))
@@ -108,6 +118,8 @@ void begin_attempt(void)
 		take_snapshot(&before);
 	if (current <= SIXTH_ALLOCATION)
 		trace("fail_allocation(%d);", next_to_fail());
+	pthread_mutex_lock(&fork_lock);
+	own_the_stack();
 	is_armed = true;
 	if (current == MAP_COUNT)
 		put_text(MAP_LIMIT, "1");
@@ -125,6 +137,7 @@ bool end_attempt(void)
 	if (!is_armed)
 		return false;
 	is_armed = false;
+	pthread_mutex_unlock(&fork_lock);
 	if (current == MAP_COUNT)
 		put_text(MAP_LIMIT, "%d", USUAL_MAP_LIMIT);
 	else if (current == ADDRESS_SPACE)

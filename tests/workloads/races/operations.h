@@ -113,8 +113,6 @@ void register_for_faults(struct range range, unsigned int mode);
 #define NOT_SERVED (DISK | DROPPABLE | FULL_POOL)
 void open_uffd(enum uffd_mode mode);
 void close_uffd(void);
-bool hold_uffd_without_events(void);
-void release_uffd(void);
 enum message { MISSING_FAULT = 1, MINOR_FAULT = 2, WRITE_FAULT = 4, UNMAP_EVENT = 8,
 	       REMOVE_EVENT = 16, REMAP_EVENT = 32 };
 void start_handler(void);
@@ -141,6 +139,7 @@ void announce_free(struct range range); /* before the call, and after it */
 enum tracker { WRITE_PROTECTION, SOFT_DIRTINESS };
 void restart_tracking(long page, enum tracker tracker);
 bool has_racer_written(long page, enum tracker tracker);
+extern pthread_mutex_t fork_lock; /* whoever holds it, the background thread does not fork */
 void await_background(void);
 void stop_background(void);
 

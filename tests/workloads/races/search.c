@@ -5,7 +5,7 @@
 #define RACE_LOOPS 3 /* of one racing sequence */
 #define REPLAY_SECONDS 20
 #define MAX_FINDINGS 16
-#define BATCH 8 /* trials between two looks at the accounts */
+#define BATCH 8 /* short trials between two looks at the accounts */
 
 static int finding_count;
 
@@ -144,12 +144,12 @@ int explore(void)
 {
 	static struct sequence batch[BATCH];
 	double end = now() + search.seconds;
-	long round = 0, steps = 0;
+	long round = 0, steps = 0, size = has(RACERS) || search.is_hunt ? BATCH : 1;
 	bool is_done = false;
 
 	printf("seed %lu\n", run_seed());
 	while (!is_done) {
-		struct sequence *sequence = &batch[round % BATCH];
+		struct sequence *sequence = &batch[round % size];
 		long before = shared->steps;
 		const char *failure;
 
@@ -160,8 +160,8 @@ int explore(void)
 		if (failure)
 			shrink_and_report(sequence, failure, run_trial, round);
 		is_done = search.seconds ? now() > end : steps >= search.operations;
-		if (++round % BATCH == 0 || is_done)
-			settle_batch(batch, (round - 1) / BATCH * BATCH, (round - 1) % BATCH + 1);
+		if (++round % size == 0 || is_done)
+			settle_batch(batch, (round - 1) / size * size, (round - 1) % size + 1);
 	}
 	metric("sequences", round);
 	metric("operations", steps);

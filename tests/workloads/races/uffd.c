@@ -6,32 +6,15 @@ static struct uffdio_range uffd_range(struct range range)
 	return (struct uffdio_range){ (uintptr_t)address_of(range.first), bytes_of(range) };
 }
 
-static pthread_mutex_t mode_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* For a fork that the handler must not hear of */
-bool hold_uffd_without_events(void)
-{
-	pthread_mutex_lock(&mode_lock);
-	if (region.uffd_mode != WITH_EVENTS)
-		return true;
-	release_uffd();
-	return false;
-}
-
-void release_uffd(void)
-{
-	pthread_mutex_unlock(&mode_lock);
-}
-
 void open_uffd(enum uffd_mode mode)
 {
 	struct uffdio_api api = { .api = UFFD_API, .features = uffd_features(mode) };
 
 	keep_as(UFFD_FD, MUST(userfaultfd, O_NONBLOCK));
 	MUST(ioctl, UFFD_FD, UFFDIO_API, &api);
-	pthread_mutex_lock(&mode_lock);
+	pthread_mutex_lock(&fork_lock);
 	region.uffd_mode = mode;
-	release_uffd();
+	pthread_mutex_unlock(&fork_lock);
 	if (mode != BY_SIGBUS)
 		start_handler();
 }
