@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Needs two huge pages, and CONFIG_FAILSLAB set as in bugs.yaml. See hugetlb-nomem-miscounts.txt. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -34,8 +34,9 @@ cases:
     command: stress-ng --mremap 2 --mremap-ops 16 --mremap-bytes 4M --verify --metrics-brief
     <<: *stress-ng
 
+  # As root it would inject memory errors into its own pages, and then die of them.
   - name: stress-ng-madvise
-    command: stress-ng --madvise 2 --madvise-ops 2 --verify --metrics-brief
+    command: no-admin stress-ng --madvise 2 --madvise-ops 2 --verify --metrics-brief
     <<: *stress-ng
 
   - name: stress-ng-mprotect

@@ -17,7 +17,7 @@ Group = Literal["kernel", "where", "cases", "schedule", "coverage", "run"]
 
 DEFAULT_SOURCE = "debian:6.12"
 DEFAULT_SERIES = ("controls", "delays", "spf")
-DEFAULT_SUITES = ("smoke", "stress", "hugetlb", "numa")
+DEFAULT_SUITES = ("smoke", "interfaces", "races", "stress", "hugetlb", "numa")
 
 
 class HistoryLabel(NamedTuple):
@@ -309,7 +309,7 @@ class RunOptions:
         OptionSpec(
             "--suite",
             "Run this suite; repeatable. `faultfarm suites` lists them.  "
-            "[default: smoke stress hugetlb numa]",
+            f"[default: {' '.join(DEFAULT_SUITES)}]",
             "NAME|FILE",
             "cases",
             is_repeatable=True,

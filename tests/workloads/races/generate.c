@@ -132,12 +132,17 @@ static struct range range_around(struct range focus)
 	}
 }
 
+static int weight_of(int state)
+{
+	return states[state].weight ?: states[state].is_fragile ? 2 : 1;
+}
+
 static int random_state_of(uint64_t choices)
 {
 	int picked = 0, total = 0;
 
 	for (int state = 0; state < state_count; state++)
-		if (choices & 1ull << state && below(total += states[state].weight ?: 1) < (states[state].weight ?: 1))
+		if (choices & 1ull << state && below(total += weight_of(state)) < weight_of(state))
 			picked = state;
 	return picked;
 }
@@ -146,7 +151,7 @@ static int random_state_of(uint64_t choices)
 static bool is_wanted(int operation, int state)
 {
 	bool is_reached = shared->reached[operation] & 1ull << state;
-	int due = operations[operation]->is_gentle ? 0 : MAX(1, operations[operation]->weight * states[state].weight / 4);
+	int due = operations[operation]->is_gentle ? 0 : MAX(1, operations[operation]->weight * weight_of(state) / 4);
 
 	return possible[operation] & 1ull << state && tries[operation][state] < MAX(due, is_reached ? 0 : MAX_TRIES);
 }

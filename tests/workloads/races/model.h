@@ -174,7 +174,11 @@ struct range {
 #define number_of(page) ((long)(region.offsets[page] / region.unit)) /* as people count pages */
 #define word_offset(word) ((word) == HEAD ? 0 : region.unit - sizeof(uint64_t))
 
-#define frame_of(entry) ((entry) & PAGEMAP_PRESENT ? (entry) & ((1ull << 55) - 1) : 0)
+static inline uint64_t frame_of(uint64_t entry)
+{
+	return entry & PAGEMAP_PRESENT ? entry & ((1ull << 55) - 1) : 0;
+}
+
 /* Markers, and entries for migration and devices, take the highest swap types. */
 #define is_on_swap(entry) ((entry) & PAGEMAP_SWAPPED && (entry) % 32 < 8)
 

@@ -96,7 +96,7 @@ static void shrink_and_report(struct sequence *sequence, const char *failure, tr
 {
 	if (finding_count == MAX_FINDINGS || !is_news(failure))
 		return;
-	printf("round %ld: %s: %s\n", round, failure, describe(sequence));
+	printf("round %ld, step %d: %s: %s\n", round, shared->step + 1, failure, describe(sequence));
 	report(sequence, shrink(sequence, failure, try, seed_of(round), effort(5)), round);
 	note_accounts();
 }
