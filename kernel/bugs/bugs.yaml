@@ -12,6 +12,7 @@ sources:
   - mremap-hugetlb-loses-reservations.c
   - mremap-nomem-leaks-commitment.c
   - pin-private-thp-loop.c
+  - scan-protects-migrating-page.c
   - uffd-wp-ignores-nomem.c
 
 cases:
@@ -52,6 +53,10 @@ cases:
   - name: madv-free-loses-child-data
     command: madv-free-loses-child-data
     swap: true
+
+  - name: scan-protects-migrating-page
+    command: scan-protects-migrating-page
+    needs: {config: [PAGE_TABLE_CHECK], nodes: 2}
 
   - name: uffd-wp-ignores-nomem
     command: uffd-wp-ignores-nomem

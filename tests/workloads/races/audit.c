@@ -26,7 +26,7 @@ static void compare_tracking(long i, uint64_t entry)
 		dirty = has(PRIVATE) && !has(DROPPABLE) && has_racer_written(i, SOFT_DIRTINESS) ? YES : MAYBE;
 	}
 	/* A poison marker refuses every access, so its bit means nothing. */
-	if (has(HAS_UFFD_WP) && page->poisoned == NO)
+	if (has(HAS_UFFD_WP) && page->poisoned == NO && !content_of(i)->is_damaged)
 		compare(i, "uffd-wp", protected, entry & PAGEMAP_UFFD_WP);
 	if (has(HAS_SOFT_DIRTY) && !content_of(i)->is_damaged)
 		compare(i, "soft-dirty", dirty, entry & PAGEMAP_SOFT_DIRTY);

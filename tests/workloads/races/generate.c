@@ -232,6 +232,23 @@ static void add_settings(struct range focus, bool are_first)
 			add_recipe(states[state].setting, focus);
 }
 
+static bool maps_memory(int operation)
+{
+	return strstr(operations[operation]->name, "map");
+}
+
+/* Most calls cannot meet a limit, and those that can go on to meet the other obstacles. */
+static void add_obstacle(int operation)
+{
+	static const char *const others[] = {
+		"obstruct allocation-1", "obstruct allocation-3", "obstruct allocation-6", "obstruct map-count",
+		"obstruct memory-limit",
+	};
+
+	add_recipe(maps_memory(operation) && one_in(2) ? "obstruct address-space" : others[below(ARRAY_SIZE(others))],
+		   WHOLE_REGION);
+}
+
 static bool has_step_since(int first, const char *name)
 {
 	for (int i = first; i < sequence->length; i++)
@@ -288,8 +305,8 @@ static void add_episode(uint64_t allowed, uint64_t lasting)
 	for (bool is_first = !has(POISONING); is_first || one_in(is_plain ? 4 : 2); is_first = false) {
 		int operation = pick_operation(state);
 
-		if (is_obstacle(&states[state]) || (!is_plain && one_in(4)))
-			add_any(find_operation("obstruct"), focus);
+		if (is_obstacle(&states[state]) || (!is_plain && one_in(maps_memory(operation) ? 2 : 4)))
+			add_obstacle(operation);
 		add_any(operation, range_around(focus));
 	}
 	add_aftermath(state, focus);

@@ -17,6 +17,7 @@ static const char *const names[] = {
 	[HMM_HUGETLB_LOCK_ORDER] = "hmm-hugetlb-lock-order",
 	[KPAGEFLAGS_CALLS_ALL_KSM] = "kpageflags-calls-all-ksm",
 	[HUGETLB_NOMEM_MISCOUNTS] = "hugetlb-nomem-miscounts",
+	[SCAN_PROTECTS_MIGRATING_PAGE] = "scan-protects-migrating-page",
 };
 
 static const struct {
@@ -28,6 +29,7 @@ static const struct {
 	{ MLOCK_UFFD_WP_FAULT_LOOP, DISK, "mlock", UFFD_WP },
 	{ MLOCK_UFFD_WP_FAULT_LOOP, DISK, "uffd-wp", LOCKED },
 	{ MLOCK_UFFD_WP_FAULT_LOOP, DISK, "scan-and-protect", LOCKED },
+	{ SCAN_PROTECTS_MIGRATING_PAGE, BACKGROUND, "scan-and-protect", EVERY_PAGE },
 };
 
 static const char *wanted = "";

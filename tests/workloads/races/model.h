@@ -90,6 +90,7 @@ enum page_flag {
 	WIDE = 1 << 14, /* it stands for the untouched pages after it, too */
 	VAST = 1 << 15, /* and those are too many to map */
 };
+#define EVERY_PAGE (~0u) /* an operation that avoids this is left out */
 #define GAPS (UNMAPPED | GROWS)
 #define REGISTERED (UFFD_MISSING | UFFD_WP | UFFD_MINOR)
 
@@ -216,6 +217,7 @@ enum known_bug {
 	HMM_HUGETLB_LOCK_ORDER,
 	KPAGEFLAGS_CALLS_ALL_KSM,
 	HUGETLB_NOMEM_MISCOUNTS,
+	SCAN_PROTECTS_MIGRATING_PAGE,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);

@@ -155,6 +155,11 @@ bool must_repeat(long result)
 	}
 	check_unchanged(result);
 	failures++;
+	/* A call that a limit has stopped meets the next obstacle. */
+	if (current == ADDRESS_SPACE || (current == MAP_COUNT && has(HAS_INJECTION))) {
+		current = current == ADDRESS_SPACE ? MAP_COUNT : FIRST_ALLOCATION;
+		failures = 0;
+	}
 	return true;
 }
 
@@ -202,9 +207,9 @@ static void obstruct(struct range range, int obstacle)
 	if (obstacle <= SIXTH_ALLOCATION && !has(HAS_INJECTION))
 		return;
 	/* If the owner of a hugetlb page gets no copy, it takes the page from its child. */
-	if (obstacle <= SIXTH_ALLOCATION && has_all(SURPLUS | PRIVATE))
+	if (obstacle != MEMORY_LIMIT && has_all(SURPLUS | PRIVATE))
 		reap_child();
-	if (obstacle <= SIXTH_ALLOCATION)
+	if (obstacle != MEMORY_LIMIT && has(HAS_INJECTION))
 		open_as(FAIL_NTH_FD, "/proc/thread-self/fail-nth", O_RDWR);
 	next = obstacle;
 }

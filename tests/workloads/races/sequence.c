@@ -16,7 +16,8 @@ void list_operations(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct operation *operation = tables[i]; operation->name; operation++)
-			if (has_all(operation->needs) && !has(operation->never)) {
+			if (has_all(operation->needs) && !has(operation->never) &&
+			    avoided_for_bugs(operation->name) != EVERY_PAGE) {
 				check(operation_count < MAX_OPERATIONS, "too many operations");
 				usable[operation_count] = *operation;
 				usable[operation_count].avoids |= avoided_for_bugs(operation->name);

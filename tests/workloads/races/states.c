@@ -7,7 +7,7 @@ enum {
 	MERGED, MERGED_ALONE, PINNED, REFERENCED,
 	MIRRORED, MLOCKED, READ_ONLY, NO_ACCESS, SOFT_CLEAN, WP_PRESENT, WP_SWAPPED, WP_MARKER, MISSING,
 	MINOR, WITH_LISTENER, POISON_MARKER, GUARD, DAMAGED, IS_SEALED, PMD_MAPPED, PTE_MAPPED, HUGE_ZERO,
-	OBSTRUCTED,
+	MISALIGNED, OBSTRUCTED,
 };
 
 const struct state states[] = {
@@ -44,7 +44,7 @@ const struct state states[] = {
 	[WP_MARKER] = { "uffd-wp-marker", "dontneed; uffd-wp", HAS_WP_MARKERS },
 	[MISSING] = { "uffd-missing", "dontneed; uffd-missing" },
 	[MINOR] = { "uffd-minor", "alias-write; dontneed; uffd-minor" },
-	[WITH_LISTENER] = { "uffd-events", "uffd-mode events; write; uffd-missing",
+	[WITH_LISTENER] = { "uffd-events", "uffd-mode events; write; uffd-missing", .weight = 3,
 			    .setting = "uffd-mode events; uffd-missing", .percent = 22, .comes_first = true },
 	[POISON_MARKER] = { "uffd-poison", "dontneed; uffd-poison", .splits = true },
 	[GUARD] = { "guard", "guard on", .flags = GUARDED, .splits = true },
@@ -55,6 +55,8 @@ const struct state states[] = {
 			 .weight = 8, .setting = "read; hint random; modify; hint normal", .percent = 35,
 			 .comes_first = true, .splits = true },
 	[HUGE_ZERO] = { "huge-zero-page", "read", THP | ANONYMOUS | HAS_SCAN, .weight = 2 },
+	[MISALIGNED] = { "misaligned", "mremap off-by-9; write", .weight = 2, .setting = "mremap off-by-3",
+			 .percent = 10, .comes_first = true },
 	[OBSTRUCTED] = { "obstructed", "write", .weight = 3 },
 };
 const int state_count = ARRAY_SIZE(states);
@@ -121,7 +123,7 @@ static bool is_swapped_from_file(long i)
 /* As the last audit found them */
 uint64_t states_in(struct range range)
 {
-	uint64_t found = IF(is_obstructed(), OBSTRUCTED);
+	uint64_t found = IF(is_obstructed(), OBSTRUCTED) | IF(region.base >= AREA(2), MISALIGNED);
 	long sample = -1, absent = -1;
 
 	for_each_page(i, range) {
@@ -142,6 +144,8 @@ bool is_possible(const struct state *state)
 {
 	if (state == &states[PTE_MAPPED])
 		return has(LARGE);
+	if (state == &states[MISALIGNED])
+		return has(LARGE | SPARSE);
 	if (state == &states[OBSTRUCTED])
 		return find_operation("obstruct") >= 0;
 	return has_all(state->needs) && !has(state->never);

@@ -11,7 +11,7 @@ static enum certainty protection_of(long i)
 	if (page->poisoned != NO || page->flags & GUARDED || content_of(i)->is_damaged)
 		return MAYBE;
 	if (has_all(SHMEM | THP | BACKGROUND) && region.uffd_mode == ASYNCHRONOUS)
-		return MAYBE;
+		return MAYBE; /* see doubt_huge_mapping() */
 	return sticks && !(may_go && has(BACKGROUND)) ? YES : MAYBE;
 }
 
