@@ -44,7 +44,7 @@ TARGETS = {
         "Time until the guest starts, after returning to a source built before (no make)"
     ),
     "cold": Target("Cold build of three architectures", times_bare=1.05),
-    "suites": Target("The default suites on three architectures, with a warm cache", 180),
+    "suites": Target("The four quick suites on three architectures, with a warm cache", 180),
     "memory": Target("faultfarm's own memory use during those suites", 200, unit="MB"),
     "bisect": Target("One step of a bisection over mm/ commits", times_bare=1.2),
     "help": Target("`faultfarm --help`", 0.3),

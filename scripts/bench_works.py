@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench_contenders import BareTools, Farm, TuxMake, VirtmeNg, Watched
 
+from faultfarm.model.options import QUICK_SUITES
 from faultfarm.errors import FarmError
 from faultfarm.kernel.source.prepare import prepare_source
 from faultfarm.kernel.source.store import ISOLATED, Store
@@ -149,6 +150,7 @@ def cached(bench: Bench, rounds: int) -> Iterator[Sample]:
 def suites(bench: Bench, rounds: int) -> Iterator[Sample]:
     """A warm-up first: every kernel built, and every image's files in the cache."""
     run: list[str | Path] = ["run", "--source", bench.linux, "--accel", "tcg"]
+    run += [f"--suite={name}" for name in QUICK_SUITES]
     bench.farm(*run, "-k", "shape or stress-ng-fault")
     for _ in range(rounds):
         watched = bench.farm(*run, may_make=False)

@@ -10,6 +10,7 @@ import click
 import faultfarm
 from faultfarm.cli import options, run_command
 from faultfarm.errors import FarmError
+from faultfarm.model.options import QUICK_SUITES
 from faultfarm.system.cache import scratch
 
 PATCHES = Path(__file__).parents[1] / "tests/farm/patches"
@@ -36,7 +37,8 @@ def _after_edit(results: Path, coverage: str) -> float:
 def _warm(results: Path, coverage: str, **options: object) -> float:
     """Every case reaches the first patch, and few the second, so those few run longer."""
     patches = [PATCHES / "wp-lines.patch", PATCHES / "msync-leak.patch"]
-    return _seconds(results, patches=patches, coverage=coverage, seed=1, **options)
+    options |= {"patches": patches, "suites": QUICK_SUITES}
+    return _seconds(results, coverage=coverage, seed=1, **options)
 
 
 @click.command()
@@ -47,7 +49,7 @@ def coverage_benchmark(rounds: int, results: Path) -> int:
     _warm(results, "change", keyword="shape or stress-ng-fault")
     _after_edit(results, "change")
     medians = {}
-    for name, task in (("An edit to a `smoke` verdict", _after_edit), ("A default run", _warm)):
+    for name, task in (("An edit to a `smoke` verdict", _after_edit), ("The quick suites", _warm)):
         samples: dict[str, list[float]] = {"off": [], "change": []}
         # A build's time varies by more than coverage costs.
         for turn in range(rounds * (2 if task is _after_edit else 1)):

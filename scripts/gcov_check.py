@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 import faultfarm
+from faultfarm.model.options import QUICK_SUITES
 from faultfarm.cli import options, run_command
 from faultfarm.errors import FarmError
 from faultfarm.model.run import Run
@@ -19,7 +20,7 @@ from faultfarm.system.cache import scratch
 from faultfarm.system.paths import cache_dir
 
 FILE = "mm/memory.c"
-SUITES = ("smoke", "stress", "hugetlb", "numa")
+SUITES = QUICK_SUITES
 # Unique, or the cache would answer, and the build tree would have no notes file for gcov.
 PATCH = (
     "--- a/mm/Makefile\n+++ b/mm/Makefile\n@@ -70,2 +70,3 @@\n"

@@ -14,7 +14,7 @@ from faultfarm.errors import FarmError
 from faultfarm.report.lcov import lcov_text
 
 EVERYWHERE = "smoke"  # what it enters is left out, since nearly any run does
-SUITES = (EVERYWHERE, "interfaces", "stress", "hugetlb", "numa", "races", "spf")
+SUITES = (EVERYWHERE, "stress", "hugetlb", "numa", "interfaces", "races", "spf")
 
 
 def _entered(tracefile: str) -> set[tuple[str, str]]:

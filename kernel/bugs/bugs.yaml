@@ -3,6 +3,7 @@ about: Bugs that released kernels have. A case fails if the kernel has its bug.
 sources:
   - arm64-wp-async-warning.c
   - hmm-hugetlb-lock-order.c
+  - hugetlb-fork-ignores-protection.c
   - hugetlb-frees-reserved-page.c
   - hugetlb-migration-counts-as-thp.c
   - hugetlb-nomem-miscounts.c
@@ -12,6 +13,7 @@ sources:
   - mremap-hugetlb-loses-reservations.c
   - mremap-nomem-leaks-commitment.c
   - pin-private-thp-loop.c
+  - reclaim-leaves-stale-tlb.c
   - scan-protects-migrating-page.c
   - uffd-wp-ignores-nomem.c
 
@@ -24,6 +26,15 @@ cases:
     command: hmm-hugetlb-lock-order
     needs: {config: [TEST_HMM, PROVE_LOCKING]}
     hugepages: 2
+
+  - name: hugetlb-fork-ignores-protection
+    command: hugetlb-fork-ignores-protection
+    needs: {config: [GUP_TEST]}
+    hugepages: 2
+
+  - name: reclaim-leaves-stale-tlb
+    command: reclaim-leaves-stale-tlb
+    swap: true
 
   - name: hugetlb-frees-reserved-page
     command: hugetlb-frees-reserved-page

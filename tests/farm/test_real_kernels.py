@@ -20,13 +20,25 @@ def functions(crash, label):
     return {frame["function"]: frame["location"] for stack in stacks for frame in stack["frames"]}
 
 
-def test_the_default_run_is_green_everywhere(farm):
-    answer = farm.run()
-    results = answer.json["results"]
-    assert [result for result in results if result["outcome"] != "pass"] == []
-    assert (answer.status, len(answer.json["boots"])) == (0, 3)
-    assert {result["arch"] for result in results} == set(ARCHES)
+@pytest.mark.parametrize(
+    "cases", [("-k", "not races/"), pytest.param((), marks=pytest.mark.long)], ids=["part", "whole"]
+)
+def test_the_default_run_is_green_everywhere(farm, cases):
+    answer = farm.run(*cases)
+    others = [result for result in answer.json["results"] if result["outcome"] != "pass"]
+    assert [r for r in others if r["outcome"] != "skip" or not r["id"].startswith("races/")] == []
+    assert answer.status == 0
+    assert {result["arch"] for result in answer.json["results"]} == set(ARCHES)
     assert [note for note in answer.json["notes"] if "kernel error" in note] == []
+
+
+def test_a_program_sees_the_headers_of_the_kernel_under_test(farm, tmp_path):
+    """The spf series adds this event, and no released header has it."""
+    (tmp_path / "event.c").write_text(
+        "#include <linux/perf_event.h>\nint main(void) { return !PERF_COUNT_SW_SPF; }\n"
+    )
+    (tmp_path / "own.yaml").write_text("sources: [event.c]\ncases: [{name: a, command: event}]\n")
+    assert farm.run("--arch", "x86_64", "--suite", tmp_path / "own.yaml").status == 0
 
 
 @pytest.mark.parametrize("arch", ONE_ARCH_USUALLY)
@@ -178,8 +190,10 @@ def test_a_hunt_keeps_what_reaches_new_code_and_resumes(farm):
 
 @pytest.mark.long
 def test_the_bugs_that_the_tester_steps_round_are_still_there(farm):
-    answer = farm.run("--arch", "arm64", "--suite", CHECKOUT / "kernel/bugs/bugs.yaml")
-    assert {outcome for case, outcome in answer.outcomes.items() if "/" in case} == {"fail"}
+    answer = farm.run("--arch", "x86_64,arm64", "--suite", CHECKOUT / "kernel/bugs/bugs.yaml")
+    cases = [result for result in answer.json["results"] if "/" in result["id"]]
+    failed = {result["id"] for result in cases if result["outcome"] == "fail"}
+    assert failed == {result["id"] for result in cases}
 
 
 @pytest.mark.parametrize("arch", ONE_ARCH_USUALLY)

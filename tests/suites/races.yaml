@@ -26,7 +26,7 @@ defaults:
 
 cases:
   - name: model-anonymous
-    command: races --memory anonymous --operations 10000
+    command: races --memory anonymous --work 10000
     <<: &model
       about: One thread against the model
       metrics: &combinations
@@ -36,39 +36,39 @@ cases:
   - name: model-{memory}
     matrix:
       memory: [stack, droppable, anonymous-sparse]
-    command: races --memory {memory} --operations 1500
+    command: races --memory {memory} --work 1500
     <<: *model
 
   - name: model-{memory}
     matrix:
       memory: [shmem-private, shmem-shared]
-    command: races --memory {memory} --operations 4000
+    command: races --memory {memory} --work 4000
     <<: *model
 
   - name: model-{memory}
     matrix:
       memory: [file-private, file-shared]
-    command: races --memory {memory} --operations 2500
+    command: races --memory {memory} --work 2500
     disk: true
     <<: *model
 
   - name: model-{memory}
     matrix:
       memory: [hugetlb-private, hugetlb-shared]
-    command: races --memory {memory} --operations 3000
+    command: races --memory {memory} --work 3000
     needs: &hugetlb {config: [HUGETLBFS]}
     <<: *model
 
   - name: model-{memory}
     matrix:
       memory: [hugetlb-file-private, hugetlb-sparse, hugetlb-private-sparse]
-    command: races --memory {memory} --operations 1500
+    command: races --memory {memory} --work 1500
     needs: *hugetlb
     <<: *model
 
   # Large folios come back whole from swap only if zswap has not been on since boot.
   - name: model-mthp-no-zswap
-    command: races --memory mthp --no-zswap --operations 2500
+    command: races --memory mthp --no-zswap --work 2500
     needs: {config: [TRANSPARENT_HUGEPAGE]}
     # Long-term pins must first take their pages out of the movable zone.
     guest: &movable {append: debug_locks.enabled=0 movablecore=40%}
@@ -77,7 +77,7 @@ cases:
   - name: model-{memory}
     matrix:
       memory: [hugetlb-private-surplus, hugetlb-mounted]
-    command: races --memory {memory} --operations 1000
+    command: races --memory {memory} --work 1000
     needs: *hugetlb
     guest: *movable
     <<: *model
@@ -85,36 +85,36 @@ cases:
   - name: model-{memory}-64k
     matrix:
       memory: [hugetlb-private, hugetlb-shared]
-    command: races --memory {memory} --huge-kib 64 --operations 1500
+    command: races --memory {memory} --huge-kib 64 --work 1500
     needs: &contiguous {config: [HUGETLBFS, ARM64_4K_PAGES], arch: [arm64]}
     <<: *model
 
   - name: model-hugetlb-private-32m
-    command: races --memory hugetlb-private --huge-kib 32768 --operations 150
+    command: races --memory hugetlb-private --huge-kib 32768 --work 100
     needs: *contiguous
     <<: *model
 
   - name: model-{memory}
     matrix:
       memory: [thp, shmem-thp, shmem-mthp]
-    command: races --memory {memory} --operations 5000
+    command: races --memory {memory} --work 5000
     needs: &thp {config: [TRANSPARENT_HUGEPAGE]}
     <<: *model
 
   - name: model-shmem-thp-private
-    command: races --memory shmem-thp-private --operations 1500
+    command: races --memory shmem-thp-private --work 1500
     needs: *thp
     <<: *model
 
   - name: model-mthp
-    command: races --memory mthp --operations 5000
+    command: races --memory mthp --work 5000
     needs: *thp
     <<: *model
 
   - name: poison-{memory}
     matrix:
       memory: [anonymous, mthp, shmem-mthp, file-shared, hugetlb-private, hugetlb-shared]
-    command: races --memory {memory} --poison --operations 1200
+    command: races --memory {memory} --poison --work 1200
     about: One thread against the model, with memory errors and soft offlining
     needs: {config: [HWPOISON_INJECT, TRANSPARENT_HUGEPAGE, HUGETLBFS]}
     guest: *movable
@@ -125,7 +125,7 @@ cases:
   - name: overlap-{memory}
     matrix:
       memory: [anonymous, mthp, thp, shmem-shared, shmem-thp, file-private, hugetlb-shared, hugetlb-sparse]
-    command: races --memory {memory} --background --operations 400
+    command: races --memory {memory} --background --work 400
     about: The model's operations race with a thread that reclaims, migrates, collapses and pins
     needs: {config: [TRANSPARENT_HUGEPAGE, HUGETLBFS], cpus: 2}
     metrics:
@@ -151,7 +151,7 @@ cases:
   - name: race-{memory}
     matrix:
       memory: [anonymous, stack, shmem-private, shmem-shared, file-private, file-shared]
-    command: races --memory {memory} --racing --operations 500
+    command: races --memory {memory} --racing --work 500
     <<: &racing
       <<: *threads
       about: Threads fault on the pages while they change
@@ -168,13 +168,13 @@ cases:
   - name: race-{memory}
     matrix:
       memory: [hugetlb-private, hugetlb-shared, hugetlb-private-full, hugetlb-shared-full]
-    command: races --memory {memory} --racing --operations 500
+    command: races --memory {memory} --racing --work 500
     needs: {config: [HUGETLBFS], cpus: 2}
     <<: *racing
 
   - name: race-{memory}
     matrix:
       memory: [thp, shmem-thp, mthp]
-    command: races --memory {memory} --racing --operations 500
+    command: races --memory {memory} --racing --work 500
     needs: {config: [TRANSPARENT_HUGEPAGE], cpus: 2}
     <<: *racing

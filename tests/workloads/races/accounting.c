@@ -63,6 +63,10 @@ static void read_balance(struct balance *balance)
 	balance->pool = has(HUGETLB) ? read_pool() : (struct huge_pool){ 0 };
 	if (has(MOUNTED))
 		must(statfs(MOUNT_POINT, &balance->mount));
+	/* The page that the mount keeps reserved may be a surplus one. */
+	if (has(MOUNTED) && balance->pool.surplus == 1)
+		balance->pool = (struct huge_pool){ balance->pool.total - 1, balance->pool.free - 1,
+						    .reserved = balance->pool.reserved };
 	/* A poisoned page is kept out of use, and with it whatever it counts in. */
 	if (has(POISONING))
 		*balance = (struct balance){ .pool.reserved = balance->pool.reserved };

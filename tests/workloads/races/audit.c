@@ -140,10 +140,13 @@ void audit_pages(void)
 		usleep(2000 * looks);
 	}
 	for_each_page(i, WHOLE_REGION) {
-		region.pages[i].entry = entries[i];
-		region.pages[i].is_newer_than_swap &= !is_on_swap(entries[i]);
-		region.has_swapped |= is_on_swap(entries[i]) || is_obstructed();
-		if (!has(BACKGROUND) && !(region.pages[i].flags & GAPS))
+		struct page *page = &region.pages[i];
+		bool has_stayed = page->is_as_written && frame_of(entries[i]) == frame_of(page->entry);
+
+		page->is_as_written = (page->is_just_written || has_stayed) && !is_obstructed();
+		page->is_just_written = false;
+		page->entry = entries[i];
+		if (!has(BACKGROUND) && !(page->flags & GAPS))
 			learn(i, entries[i]);
 	}
 	for (long i = 0; has_all(HAS_KSM | PRIVATE) && i < region.count; i++)

@@ -46,6 +46,13 @@ static void pin_briefly(struct range range)
 	process_vm_readv(getpid(), &ours, 1, &theirs, 1, 0);
 }
 
+static void page_out(struct range range)
+{
+	announce_pageout(1);
+	PLAIN(madvise, address_of(range.first), bytes_of(range), MADV_PAGEOUT);
+	announce_pageout(-1);
+}
+
 /* The child shares our descriptors, or it would keep a userfaultfd open. */
 static void fork_briefly(void)
 {
@@ -80,10 +87,9 @@ static void do_chore(enum chore chore, uint64_t *random)
 	long first = random_below(random, region.hot);
 	struct range hot = { region.first_hot + first, 1 + random_below(random, region.hot - first) };
 	struct range range = random_below(random, 3) ? hot : WHOLE_REGION;
-	char *start = address_of(range.first);
 
 	if (chore == RECLAIM)
-		PLAIN(madvise, start, bytes_of(range), MADV_PAGEOUT);
+		page_out(range);
 	else if (chore == MIGRATE && has(HAS_NODES))
 		move_range(range, random_below(random, 2));
 	else if (chore == COLLAPSE && has(THP))

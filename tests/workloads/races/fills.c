@@ -112,6 +112,8 @@ static void copy_in(struct range range, int choice)
 		store(BUFFER + n * region.unit, fill.values[n] = new_value());
 		store(BUFFER + n * region.unit + word_offset(TAIL), fill.values[n]);
 	}
+	if (has_all(HUGETLB | SHARED) && steps_round(HUGETLB_NOMEM_MISCOUNTS))
+		lift_obstacle();
 	/* The kernel must then drop its locks to fetch the source, and look at the target again. */
 	if (choice == FROM_SWAP && range.count) {
 		PLAIN(madvise, BUFFER, range.count * page_size, MADV_PAGEOUT);

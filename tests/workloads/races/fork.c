@@ -83,6 +83,9 @@ static pid_t fork_waiting_child(int *release)
 	long child;
 	char byte;
 
+	if (has_all(HUGETLB | PRIVATE) && flags_in(WHOLE_REGION) & UNWRITABLE &&
+	    steps_round(HUGETLB_FORK_IGNORES_PROTECTION))
+		release_pins();
 	must(pipe(ends));
 	must(pipe(started));
 	do {

@@ -18,6 +18,8 @@ static const char *const names[] = {
 	[KPAGEFLAGS_CALLS_ALL_KSM] = "kpageflags-calls-all-ksm",
 	[HUGETLB_NOMEM_MISCOUNTS] = "hugetlb-nomem-miscounts",
 	[SCAN_PROTECTS_MIGRATING_PAGE] = "scan-protects-migrating-page",
+	[HUGETLB_FORK_IGNORES_PROTECTION] = "hugetlb-fork-ignores-protection",
+	[RECLAIM_LEAVES_STALE_TLB] = "reclaim-leaves-stale-tlb",
 };
 
 static const struct {

@@ -71,8 +71,9 @@ void prepare_machine(void)
 		allow_small_folios();
 	/* Most of the time that swapoff and cgroups take is spent waiting for RCU. */
 	set("/sys/kernel", "rcu_expedited", "1");
+	/* Any sleep of khugepaged then means that it has finished. */
 	set(THP_SETTINGS "/khugepaged", "scan_sleep_millisecs", "100000");
-	set(THP_SETTINGS "/khugepaged", "alloc_sleep_millisecs", "0");
+	set(THP_SETTINGS "/khugepaged", "alloc_sleep_millisecs", "100000");
 	write_text("/proc/sys/vm/drop_caches", "4"); /* which only stops the message */
 	set("/sys/kernel/mm/ksm", "sleep_millisecs", "100000");
 	set("/sys/kernel/mm/ksm", "smart_scan", "0");

@@ -1,7 +1,17 @@
 /* races --memory KIND [OPTION...]. docs/races.md has the options. */
 #include "trial.h"
 
-struct search search = { .kind = "anonymous", .operations = 2000 };
+/* Of --work. An operation costs more on the others, and ppc64le has fewer to choose from. */
+#if defined(__powerpc64__)
+#define PERCENT_OF_WORK 35
+#elif defined(__aarch64__)
+#define PERCENT_OF_WORK 60
+#else
+#define PERCENT_OF_WORK 100
+#endif
+#define USUAL_OPERATIONS 2000
+
+struct search search = { .kind = "anonymous" };
 
 static void read_corpus(const char *text)
 {
@@ -28,7 +38,7 @@ int main(int argc, char **argv)
 {
 	bool racing = false, background = false, poison = false, list_missed = false, no_zswap = false;
 	const char *steps = NULL, *known_bugs = "", *corpus = "";
-	long round = 0, huge_kib = 0;
+	long round = 0, huge_kib = 0, work = 0;
 	int findings = 0;
 
 	(void)argc;
@@ -38,8 +48,10 @@ int main(int argc, char **argv)
 		{ "seconds", .number = &search.seconds }, { "list-missed", .flag = &list_missed },
 		{ "keep-going", .flag = &search.keeps_going }, { "known-bugs", .text = &known_bugs },
 		{ "no-zswap", .flag = &no_zswap },
+		{ "work", .number = &work },
 		{ "hunt", .flag = &search.is_hunt }, { "corpus", .text = &corpus },
 		{ "ops", .text = &steps }, { "round", .number = &round }, { "trace", .flag = &is_tracing });
+	search.operations = search.operations ?: work ? work * PERCENT_OF_WORK / 100 : USUAL_OPERATIONS;
 	shared = mmap(NULL, sizeof(*shared), PROT_RW, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	must(dup2(STDOUT_FILENO, TRACE_FD));
 	look_for_known_bugs(known_bugs);

@@ -115,7 +115,8 @@ struct page {
 	bool has_copy;	      /* otherwise the file shows, or zeros */
 	bool may_be_copied;   /* by this step, with no change to its data */
 	bool is_lazy;	      /* it may turn to zeros */
-	bool is_newer_than_swap; /* written since it was last on swap */
+	bool is_just_written; /* by this step */
+	bool is_as_written;   /* it has not been copied or swapped since */
 	bool was_freed;	      /* by MADV_FREE, though it may have been written since */
 	uint64_t clean_frame; /* that MADV_FREE cleaned, and nothing has written since */
 	uint64_t merged_frame; /* that it has shared with another page of the region */
@@ -144,7 +145,7 @@ extern struct region {
 	struct file_model *file;
 	struct huge_pool pool; /* before the region was mapped */
 	enum uffd_mode uffd_mode;
-	bool is_child, is_pinned, is_referenced, is_damaged, is_pool_unknown, has_swapped;
+	bool is_child, is_pinned, is_referenced, is_damaged, is_pool_unknown;
 	pid_t held_child;
 	uint64_t next_value;
 } region;
@@ -218,6 +219,8 @@ enum known_bug {
 	KPAGEFLAGS_CALLS_ALL_KSM,
 	HUGETLB_NOMEM_MISCOUNTS,
 	SCAN_PROTECTS_MIGRATING_PAGE,
+	HUGETLB_FORK_IGNORES_PROTECTION,
+	RECLAIM_LEAVES_STALE_TLB,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);

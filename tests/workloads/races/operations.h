@@ -136,6 +136,7 @@ void end_access_change(struct range range);
 void begin_wipe(struct range range);
 void end_wipe(struct range range);
 void announce_free(struct range range); /* before the call, and after it */
+void announce_pageout(int change); /* 1 before the call, and -1 after it */
 enum tracker { WRITE_PROTECTION, SOFT_DIRTINESS };
 void restart_tracking(long page, enum tracker tracker);
 bool has_racer_written(long page, enum tracker tracker);

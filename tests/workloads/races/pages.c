@@ -29,8 +29,10 @@ static void dont_need(struct range range, int unused)
 static void free_lazily(struct range range, int unused)
 {
 	(void)unused;
-	if ((region.has_swapped || has(BACKGROUND)) && steps_round(MADV_FREE_LOSES_CHILD_DATA))
-		reap_child();
+	for_each_page(i, range)
+		if (has_data(i) && (!region.pages[i].is_as_written || has(BACKGROUND)) &&
+		    steps_round(MADV_FREE_LOSES_CHILD_DATA))
+			reap_child();
 	expect_event(range, REMOVE_EVENT);
 	if (has(RACERS))
 		doubt_protection(range);

@@ -34,7 +34,7 @@ static struct notice {
 } notices[MAX_PAGES];
 
 atomic_ulong step_clock;
-static atomic_long accesses;
+static atomic_long accesses, pageouts_begun, pageouts_ended;
 static long racer_count;
 static struct crew *crew;
 static uint64_t first_seed;
@@ -107,6 +107,12 @@ void announce_free(struct range range)
 		trace("frees++;");
 }
 
+void announce_pageout(int change)
+{
+	if (steps_round(RECLAIM_LEAVES_STALE_TLB))
+		++*(change > 0 ? &pageouts_begun : &pageouts_ended);
+}
+
 /* A write that begins after this step must show in the tracker's bit. */
 void restart_tracking(long page, enum tracker tracker)
 {
@@ -162,10 +168,11 @@ static void read_word(long racer, long i, struct own_word *word)
 static void read_others_word(long owner, long i)
 {
 	unsigned long wipes = notices[i].wipes;
+	long pageouts = pageouts_ended;
 	uint64_t written = notices[i].written[owner], value;
 
 	/* While anonymous memory is zapped, a stale TLB entry may show the old page beside a new one. */
-	if (checked_access(owner, i, &value, false) && value < written &&
+	if (checked_access(owner, i, &value, false) && value < written && pageouts == pageouts_begun &&
 	    !(has(ANONYMOUS) && (wipes % 2 || wipes != notices[i].wipes)))
 		notices[i].missed[owner] = written;
 }

@@ -51,7 +51,6 @@ void map_over(struct range range)
 	if (has(PRIVATE))
 		end_wipe(range);
 	note_unmap(range);
-	region.has_swapped &= range.count < region.count;
 	set_flags(range, has(DROPPABLE) ? WIPE_ON_FORK : 0, ~0u);
 	end_access_change(range);
 	if (has(LARGE))

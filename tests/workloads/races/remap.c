@@ -15,6 +15,14 @@ static struct range in_one_vma(struct range range)
 	return range;
 }
 
+/* To move a merged page, the kernel copies it. */
+static void remap(char *from, size_t bytes, size_t new_bytes, int flags, char *to)
+{
+	MUST(mremap, from, bytes, new_bytes, MOVE | flags, to);
+	if (flags_in(WHOLE_REGION) & MERGEABLE)
+		doubt_nodes();
+}
+
 static void move(char *from, size_t bytes, char *to, size_t new_bytes)
 {
 	/* Such VMAs never merge, so this leaves the range a VMA of its own. */
@@ -23,7 +31,7 @@ static void move(char *from, size_t bytes, char *to, size_t new_bytes)
 		MUST(madvise, from, bytes, MADV_DONTDUMP);
 		MUST(madvise, from, bytes, MADV_DODUMP);
 	}
-	MUST(mremap, from, bytes, new_bytes, MOVE, to);
+	remap(from, bytes, new_bytes, 0, to);
 	/* With no memory to unmap the old range, mremap succeeds and leaves it empty. */
 	if (!is_obstructed() || msync(from, page_size, MS_ASYNC))
 		return;
@@ -88,7 +96,7 @@ static void move_part(struct range range, int choice)
 	expect_event(range, REMAP_EVENT | (keeps_source ? 0 : UNMAP_EVENT));
 	allow_loss(target);
 	if (keeps_source)
-		MUST(mremap, address_of(range.first), bytes, bytes, MOVE | MREMAP_DONTUNMAP, address_of(target.first));
+		remap(address_of(range.first), bytes, bytes, MREMAP_DONTUNMAP, address_of(target.first));
 	else
 		move(address_of(range.first), bytes, address_of(target.first), bytes);
 	memcpy(&region.pages[target.first], &region.pages[range.first], range.count * sizeof(struct page));
@@ -107,7 +115,7 @@ static void move_pages_out(struct range range, int unused)
 	expect_event(range, REMAP_EVENT);
 	doubt_protection(range);
 	begin_wipe(range);
-	MUST(mremap, address_of(range.first), bytes_of(range), bytes_of(range), MOVE | MREMAP_DONTUNMAP, ATTIC);
+	remap(address_of(range.first), bytes_of(range), bytes_of(range), MREMAP_DONTUNMAP, ATTIC);
 	end_wipe(range);
 	for_each_page(i, range)
 		if (has_data(i) && !content_of(i)->is_damaged)

@@ -120,6 +120,12 @@ static void settle_batch(struct sequence batch[BATCH], long first_round, long co
 		report(&batch[count - 1], change, first_round + count - 1);
 }
 
+/* A trial can poison only a few pages. With a second thread, each sequence tries other chores. */
+static int steps_wanted(void)
+{
+	return search.is_hunt ? HUNT_STEPS : has(POISONING | BACKGROUND) ? MAX_STEPS / 2 : MAX_STEPS;
+}
+
 /* Half of a hunt's sequences vary those that reached new code before. */
 static void make_sequence(struct sequence *sequence, long round)
 {
@@ -131,7 +137,7 @@ static void make_sequence(struct sequence *sequence, long round)
 		parse(&other, search.corpus[random_below(&random, search.corpus_size)]);
 		mutate(sequence, &other, random);
 	} else {
-		generate(sequence, seed_of(round), round, search.is_hunt ? HUNT_STEPS : has(POISONING) ? MAX_STEPS / 2 : MAX_STEPS);
+		generate(sequence, seed_of(round), round, steps_wanted());
 	}
 	if (!search.is_hunt)
 		return;

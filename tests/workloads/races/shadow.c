@@ -57,7 +57,7 @@ void note_write(long i, uint64_t value)
 	note_copy(i);
 	content_of(i)->words[HEAD] = content_of(i)->words[TAIL] = value;
 	page->is_lazy = has(DROPPABLE);
-	page->is_newer_than_swap = true;
+	page->is_just_written = true;
 	page->clean_frame = 0;
 	page->node = -1;
 	note_fault(i);

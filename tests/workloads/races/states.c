@@ -106,7 +106,7 @@ static uint64_t seen_in_frame(long i)
 	uint64_t entry = region.pages[i].entry, flags = frame_flags(entry);
 	bool is_huge = flags & FLAG(THP) && is_pmd_mapped(i), is_clean = has_data(i) && !(flags & FLAG(DIRTY));
 
-	return IF(flags & FLAG(SWAPCACHE), region.pages[i].is_newer_than_swap ? SWAP_OUTDATED : SWAP_CACHED) |
+	return IF(flags & FLAG(SWAPCACHE), region.pages[i].is_as_written ? SWAP_OUTDATED : SWAP_CACHED) |
 	       IF(is_clean, has(DISK) ? WRITTEN_BACK : DIRTY_IN_PTE) |
 	       IF(region.pages[i].was_freed && has_data(i) && !(flags & FLAG(SWAPBACKED)), REDIRTIED) |
 	       IF(is_huge, flags & FLAG(ZERO_PAGE) ? HUGE_ZERO : PMD_MAPPED) |

@@ -101,7 +101,9 @@ static void page_out(struct range range, int unused)
 {
 	(void)unused;
 	write_back();
+	announce_pageout(1);
 	MUST_ADVISE(range, MADV_PAGEOUT);
+	announce_pageout(-1);
 	doubt_presence(has(LARGE | HAS_FILE) ? WHOLE_REGION : range);
 }
 
