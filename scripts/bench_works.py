@@ -11,11 +11,11 @@ from pathlib import Path
 
 from bench_contenders import BareTools, Farm, TuxMake, VirtmeNg, Watched
 
-from faultfarm.model.options import QUICK_SUITES
 from faultfarm.errors import FarmError
 from faultfarm.kernel.source.prepare import prepare_source
 from faultfarm.kernel.source.store import ISOLATED, Store
 from faultfarm.kernel.variants import ARCHES
+from faultfarm.model.options import QUICK_SUITES
 from faultfarm.model.request import KernelRequest
 from faultfarm.model.run import EXIT_STATUS
 from faultfarm.system import process

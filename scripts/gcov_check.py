@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 import faultfarm
-from faultfarm.model.options import QUICK_SUITES
 from faultfarm.cli import options, run_command
 from faultfarm.errors import FarmError
+from faultfarm.model.options import QUICK_SUITES
 from faultfarm.model.run import Run
 from faultfarm.report.lcov import lcov_text
 from faultfarm.system import process

@@ -34,6 +34,7 @@ cases:
 
   - name: reclaim-leaves-stale-tlb
     command: reclaim-leaves-stale-tlb
+    guest: {nodes: 1, deterministic: true, append: debug_locks.enabled=0}
     swap: true
 
   - name: hugetlb-frees-reserved-page

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define PAGES 256
+#define PAGES 30
 
 static atomic_long *word; /* in the page that reclaim takes first */
 static atomic_long written;
@@ -21,13 +21,16 @@ static void *read_on(void *unused)
 			dprintf(STDOUT_FILENO, "FAIL: read %ld after %ld was written\n", found, least);
 			_exit(1);
 		}
+#ifdef __x86_64__
+		__builtin_ia32_pause(); /* an emulator then runs the other CPUs */
+#endif
 	}
 	return unused;
 }
 
 static void *write_once_gone(void *unused)
 {
-	for (unsigned char resident;;)
+	for (unsigned char resident;; usleep(50))
 		if (!mincore((void *)word, 1, &resident) && !(resident & 1))
 			written = ++*word;
 	return unused;
@@ -38,10 +41,10 @@ int main(void)
 	size_t size = getpagesize(), bytes = PAGES * size;
 	volatile char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	word = (atomic_long *)(start + bytes - size);
+	word = (atomic_long *)start;
 	pthread_create(&(pthread_t){ 0 }, NULL, read_on, NULL);
 	pthread_create(&(pthread_t){ 0 }, NULL, write_once_gone, NULL);
-	for (time_t end = time(NULL) + 20; time(NULL) < end;) {
+	for (time_t end = time(NULL) + 10; time(NULL) < end;) {
 		/* Dirty pages behind clean PTEs */
 		for (size_t at = 64; at < bytes; at += size)
 			start[at] = 1;

@@ -10,9 +10,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from helpers import ARCHES
 
-from faultfarm.model.options import DEFAULT_SUITES
 from faultfarm.guest.cpio import Cpio
 from faultfarm.kernel.variants import find_arch
+from faultfarm.model.options import DEFAULT_SUITES
 from faultfarm.system.paths import WORKLOADS
 
 pytestmark = pytest.mark.guest
