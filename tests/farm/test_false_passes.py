@@ -69,7 +69,7 @@ def test_a_crash_does_not_hide_what_the_case_said():
     ],
 )
 def test_a_stressor_must_have_done_its_own_work(row, outcome):
-    cases = [case for case in load_suite("stress").cases if case.command[0] == "stress-ng"]
+    cases = [case for case in load_suite("stress").cases if "stress-ng" in case.command]
     assert len(cases) == 7
     for case in cases:
         said = (f"out stress-ng: {row}", "count pgfault=900", PASSED)

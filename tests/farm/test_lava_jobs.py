@@ -50,8 +50,8 @@ def test_every_job_passes_lavas_strict_schema(dry_run, tmp_path):
 
 def test_a_tag_stays_text_and_a_boot_argument_cannot_escape(dry_run):
     tag = "a: b\n{{ c }}"
-    (job,) = dry_run("--target", "lava:x86-server", "--tag", tag, "--json").json["jobs"]
-    assert job["tags"] == [tag]
+    jobs = dry_run("--target", "lava:x86-server", "--tag", tag, "--json").json["jobs"]
+    assert {tuple(job["tags"]) for job in jobs} == {(tag,)}
     answer = dry_run("--target", "lava:x86-server", "--append", "a;reset")
     assert answer.refuses("cannot be typed at a bootloader")
 
@@ -136,6 +136,6 @@ def test_a_kernel_that_resets_the_board_is_not_the_labs_fault():
 
 
 def test_the_example_servers_have_their_consoles(dry_run):
-    answer = dry_run("--target", "lava:x86-server,arm64-server,power-lpar")
+    answer = dry_run("--target", "lava:x86-server,arm64-server,power-lpar", "--suite", "smoke")
     consoles = [job["context"]["console_device"] for job in yaml.safe_load_all(answer.stdout)]
     assert consoles == ["ttyS1", "ttyAMA0", "hvc0"]

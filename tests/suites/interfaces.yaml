@@ -81,7 +81,7 @@ cases:
     about: Each node's hugetlb pool, and surplus pages
     command: interfaces node-pools
     needs: {config: [HUGETLBFS], nodes: 2}
-    try_set: {/proc/sys/vm/nr_overcommit_hugepages: 2}
+    try_set: {/proc/sys/vm/nr_hugepages: 0, /proc/sys/vm/nr_overcommit_hugepages: 2}
 
   - name: owner-keeps-page
     about: With no hugetlb page for a copy, the child loses the page and not its parent
@@ -119,7 +119,7 @@ cases:
       memory_mib: 3328  # the least with which x86 has a whole gigabyte free
       append: >-
         debug_locks.enabled=0 hugepages=3 hugepagesz=1G hugepages=1 hugetlb_free_vmemmap=on
-        transparent_hugepage=never thp_anon=256K:always;512K-1M:madvise
+        transparent_hugepage=never thp_anon=256K:always thp_anon=512K-1M:madvise
 
   - name: gigantic
     about: A page of 1 GiB is faulted, protected, moved, forked, pinned and demoted

@@ -47,6 +47,7 @@ class Variant:
     fragments: tuple[str, ...] = ()  # more config: assignments, or files in kernel/config/
     append: str = ""  # more boot arguments
     reads_back: tuple[tuple[str, str], ...] = ()  # what the guest must report: page_size, mmu
+    gigantic_pages: str = ""  # what the emulated CPU needs added for pages of 1 GiB
 
     def derive(self, name: str, **changes: Any) -> "Variant":
         return replace(self, **{"name": name, "aliases": (), **changes})
@@ -75,7 +76,8 @@ ARCHES = {
             qemu="qemu-system-x86_64",
             qemu_package="qemu-system-x86",
             machine="q35",
-            emulated_cpu="qemu64,+pdpe1gb",
+            emulated_cpu="qemu64",
+            gigantic_pages=",+pdpe1gb",
             # A busy host can delay the timer enough to fail the boot-time check.
             console="console=ttyS0 earlyprintk=ttyS0 no_timer_check",
             unwinding=Unwinding(pc="RIP", frame="RBP", return_offset=8),

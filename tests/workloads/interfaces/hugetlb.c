@@ -69,8 +69,28 @@ static void expect_setting(const char *path, const char *expected)
 	check(!strcmp(text, expected), "%s is \"%s\", but the boot argument says %s", path, text, expected);
 }
 
+/* The case's own come to this many, so any more are the user's. */
+static void skip_if_overridden(const char *argument, int own)
+{
+	char text[4096];
+
+	read_text("/proc/cmdline", text, sizeof(text));
+	for (const char *at = text; (at = strstr(at, argument)); at++)
+		if (own-- == 0)
+			skip("the run has its own boot argument %s", argument);
+}
+
+static void need_own_pools(void)
+{
+	skip_if_overridden("hugepages=", 2);
+	skip_if_overridden("hugepagesz=", 1);
+}
+
 void check_boot_options(void)
 {
+	need_own_pools();
+	skip_if_overridden("transparent_hugepage=", 1);
+	skip_if_overridden("thp_anon=", 2);
 	check_huge_pool(PAGES_FROM_BOOT, 0, "after boot");
 	expect_setting(THP "enabled", "never");
 	if (is_at_least(6, 12)) {
@@ -118,6 +138,7 @@ void check_gigantic(void)
 	long small_pages = huge_pool().total;
 	char *start;
 
+	need_own_pools();
 	if (access(GIGANTIC_POOL, F_OK))
 		lacks("hugetlb-1048576kB", "huge pages of 1 GiB");
 	if (meminfo("MemTotal") / node_count() < 3 * (long)(GIGANTIC >> 10))

@@ -19,7 +19,8 @@ def machine_options(
 ) -> list[str]:
     """Pairs of an option and its value."""
     command = ["-machine", arch.machine, "-accel", "kvm" if kvm else f"tcg,thread={threads}"]
-    command += ["-cpu", "host" if kvm else arch.emulated_cpu, *arch.qemu_options]
+    cpu = arch.emulated_cpu + arch.gigantic_pages * ("hugepagesz=1G" in guest.append)
+    command += ["-cpu", "host" if kvm else cpu, *arch.qemu_options]
     # A socket each, or Linux warns of a cache that is shared between nodes.
     command += ["-smp", f"{guest.cpus},sockets={guest.cpus}", "-m", f"{guest.memory_mib}M"]
     for node in range(guest.nodes):
