@@ -39,7 +39,8 @@ def test_the_right_lines_ran_and_measuring_changes_nothing(farm, arch):
     cases = changed["arches"][arch]["cases"]
     assert cases["smoke/cow"] == ["mm/memory.c:3731-3732"]
     assert "mm/msync.c:87" in cases["races/model-file-shared"]
-    assert consoles(measured) == consoles(plain)
+    # With coverage, the boot that reaches the change comes first.
+    assert sorted(consoles(measured)) == sorted(consoles(plain))
 
 
 @pytest.mark.long
