@@ -10,8 +10,8 @@ defaults:
   # Lockdep makes an operation three times dearer, so only the overlap cases have it on.
   guest: {cpus: 2, append: debug_locks.enabled=0}
   shares_cores: true
-  # From UFFDIO_POISON, and from a fault whose allocation was made to fail
-  expected_errors: ["MCE: Killing races:", "VM_FAULT_OOM leaked"]
+  # From UFFDIO_POISON, and from a fault or a RAM disk whose allocation was made to fail
+  expected_errors: ["MCE: Killing races:", "VM_FAULT_OOM leaked", "Write-error on swap-device"]
   try_set:
     # The model says where pages are, so nothing else may move them.
     /proc/sys/kernel/numa_balancing: 0
@@ -120,7 +120,8 @@ cases:
     guest: *movable
     disk: true
     metrics: *combinations
-    expected_errors: ["MCE: Killing races:", "VM_FAULT_OOM leaked", "Memory failure: 0x"]
+    expected_errors:
+      ["MCE: Killing races:", "VM_FAULT_OOM leaked", "Write-error on swap-device", "Memory failure: 0x"]
 
   - name: overlap-{memory}
     matrix:

@@ -151,7 +151,7 @@ static void note_poison(long i, uint64_t unused, bool never)
 {
 	(void)unused, (void)never;
 	note_zap(i);
-	region.pages[i].poisoned = YES;
+	region.pages[i].poisoned = has_all(HAS_FILE | THP | BACKGROUND) ? MAYBE : YES; /* see note_collapse() */
 	region.pages[i].write_protected = NO;
 }
 

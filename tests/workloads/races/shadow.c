@@ -70,10 +70,10 @@ void note_zap(long i)
 	struct page *page = &region.pages[i];
 	enum certainty reserved = page->copy.reserved;
 
-	/* The reservation comes back only once nothing else holds the page. */
+	/* The reservation comes back only once nothing else holds the page, and needs memory. */
 	if (page->copy.is_allocated)
 		reserved = has(SPARSE) ? NO : has(RESTORES_RESERVATIONS) && !region.held_child &&
-			   !region.is_pinned && !region.is_referenced ? YES : MAYBE;
+			   !region.is_pinned && !region.is_referenced && !is_obstructed() ? YES : MAYBE;
 	page->copy = (struct content){ .reserved = reserved };
 	page->has_copy = page->is_lazy = page->was_freed = false;
 	page->clean_frame = 0;

@@ -4,6 +4,16 @@
 #define KHUGEPAGED THP_SETTINGS "/khugepaged/"
 #define LONG_SLEEP_MS "100000"
 
+static void note_collapse(void)
+{
+	doubt_absence(WHOLE_REGION);
+	doubt_nodes();
+	/* A file's page table is dropped with the markers of UFFDIO_POISON, and the file then shows. */
+	for_each_page(i, WHOLE_REGION)
+		if (has(HAS_FILE) && region.pages[i].poisoned == YES)
+			region.pages[i].poisoned = MAYBE;
+}
+
 /* It fails for many good reasons, and must do no harm either way. */
 static void collapse(struct range range, int unused)
 {
@@ -13,8 +23,7 @@ static void collapse(struct range range, int unused)
 	/* Away from its home, the region has one whole PMD, in the middle. */
 	if ((uintptr_t)region.base % pmd_size())
 		ADVISE(WHOLE_REGION, MADV_COLLAPSE);
-	doubt_absence(WHOLE_REGION);
-	doubt_nodes();
+	note_collapse();
 }
 
 bool request_split(struct range range)
@@ -56,15 +65,14 @@ static bool is_khugepaged_asleep(void)
 /* Unlike MADV_COLLAPSE, the daemon weighs what is absent, swapped, shared and unused. */
 static void run_khugepaged(struct range range, int unused)
 {
-	(void)unused;
+	(void)range, (void)unused;
 	put_text(KHUGEPAGED "pages_to_scan", "%ld", 4 * number_of(region.count));
 	put_text(KHUGEPAGED "scan_sleep_millisecs", LONG_SLEEP_MS); /* which wakes it */
 	trace("usleep(100 * 1000);");
 	while (!is_khugepaged_asleep())
 		usleep(500);
 	restore_khugepaged();
-	doubt_absence(range);
-	doubt_nodes();
+	note_collapse();
 }
 
 /* The shrinker splits folios that are partly unmapped, or that are mostly zeros. */

@@ -190,7 +190,7 @@ static void compare_counts(const struct vma *vma)
 		compare_dirty_pages(vma);
 	for_each_page(i, range) {
 		clean += region.pages[i].clean_frame && region.pages[i].clean_frame == frame_of(entry_at(address_of(i)));
-		freed += has_data(i) ? 0 : bytes_of(ONE_PAGE(i)) / region.unit;
+		freed += bytes_of(ONE_PAGE(i)) / region.unit - has_data(i);
 	}
 	lazy = smaps_pages(vma, "LazyFree:");
 	agree(lazy >= clean, "smaps has %ld lazily freed pages from page %ld on, but nothing has written to %ld",
