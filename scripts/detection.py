@@ -19,7 +19,7 @@ from faultfarm.model.progress import Progress
 from faultfarm.model.run import BUILD, Run
 from faultfarm.system.text import strip_control_chars
 
-CONTENDERS = {"faultfarm": DEFAULT_SUITES, "selftests": ("kselftest",)}
+CONTENDERS = {"faultfarm": (*DEFAULT_SUITES, "races"), "selftests": ("kselftest",)}
 
 
 @dataclass(frozen=True)

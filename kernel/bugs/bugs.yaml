@@ -8,6 +8,7 @@ sources:
   - hugetlb-migration-counts-as-thp.c
   - hugetlb-nomem-miscounts.c
   - kpageflags-calls-all-ksm.c
+  - ksm-fork-leaks-zero-pages.c
   - madv-free-loses-child-data.c
   - mlock-uffd-wp-fault-loop.c
   - mremap-hugetlb-loses-reservations.c
@@ -47,6 +48,10 @@ cases:
 
   - name: kpageflags-calls-all-ksm
     command: kpageflags-calls-all-ksm
+
+  - name: ksm-fork-leaks-zero-pages
+    command: ksm-fork-leaks-zero-pages
+    set: {/sys/kernel/mm/ksm/use_zero_pages: 1, /sys/kernel/mm/ksm/run: 1}
 
   - name: mlock-uffd-wp-fault-loop
     command: [sh, -c, cd /faultfarm/disk && mlock-uffd-wp-fault-loop]

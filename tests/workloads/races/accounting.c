@@ -77,6 +77,13 @@ void note_accounts(void)
 	read_balance(&opening);
 }
 
+/* Because the trial has met a known bug */
+static bool is_excused(const struct account *account)
+{
+	return (shared->commitment_is_off && !strcmp(account->name, "Committed_AS")) ||
+	       (shared->zero_pages_are_off && strstr(account->name, "ksm_zero_pages"));
+}
+
 static const char *difference(const struct balance *closing, bool exact)
 {
 	const struct huge_pool *before = &opening.pool, *after = &closing->pool;
@@ -97,8 +104,7 @@ static const char *difference(const struct balance *closing, bool exact)
 		return text;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(accounts); i++)
-		if (accounts[i].is_exact == exact && closing->counts[i] != opening.counts[i] &&
-		    !(shared->commitment_is_off && !strcmp(accounts[i].name, "Committed_AS"))) {
+		if (accounts[i].is_exact == exact && closing->counts[i] != opening.counts[i] && !is_excused(&accounts[i])) {
 			snprintf(text, sizeof(text), "after the exit %s%s%s has changed by %ld", accounts[i].name,
 				 accounts[i].less ? " less " : "", accounts[i].less ?: "",
 				 closing->counts[i] - opening.counts[i]);
@@ -131,7 +137,7 @@ const char *changed_account(bool *is_exact, int patience)
 		usleep(tries * 2000);
 	}
 	opening = closing;
-	shared->commitment_is_off = false;
+	shared->commitment_is_off = shared->zero_pages_are_off = false;
 	traced_function = "account";
 	if (change)
 		trace("return %s;", moved);

@@ -20,6 +20,7 @@ static const char *const names[] = {
 	[SCAN_PROTECTS_MIGRATING_PAGE] = "scan-protects-migrating-page",
 	[HUGETLB_FORK_IGNORES_PROTECTION] = "hugetlb-fork-ignores-protection",
 	[RECLAIM_LEAVES_STALE_TLB] = "reclaim-leaves-stale-tlb",
+	[KSM_FORK_LEAKS_ZERO_PAGES] = "ksm-fork-leaks-zero-pages",
 };
 
 static const struct {

@@ -221,6 +221,7 @@ enum known_bug {
 	SCAN_PROTECTS_MIGRATING_PAGE,
 	HUGETLB_FORK_IGNORES_PROTECTION,
 	RECLAIM_LEAVES_STALE_TLB,
+	KSM_FORK_LEAKS_ZERO_PAGES,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);

@@ -176,6 +176,13 @@ void lift_obstacle(void)
 	current = NONE;
 }
 
+/* For a call that charges a huge page and then needs more, which only the OOM killer could find */
+void lift_memory_limit(void)
+{
+	if (current == MEMORY_LIMIT)
+		lift_obstacle();
+}
+
 /* In a new child: it is for the parent to lift. */
 void forget_obstacle(void)
 {

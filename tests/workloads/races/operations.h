@@ -51,6 +51,7 @@ void allow_loss(struct range range);
 bool is_obstructed(void);
 void advance_obstacle(void);
 void lift_obstacle(void);
+void lift_memory_limit(void);
 void forget_obstacle(void);
 #define PERSIST(attempt) ({ \
 	long result_; \
@@ -154,7 +155,7 @@ extern struct shared {
 	enum swap_device swap_device;
 	uint64_t poisoned_frames[MAX_POISONED];
 	int poisoned_count;
-	bool commitment_is_off;
+	bool commitment_is_off, zero_pages_are_off;
 	struct file_model file;
 } *shared;
 extern uint64_t trial_seed;

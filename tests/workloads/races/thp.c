@@ -18,6 +18,7 @@ static void note_collapse(void)
 static void collapse(struct range range, int unused)
 {
 	(void)unused;
+	lift_memory_limit();
 	for (range.count = region.count / 2; range.first < region.count; range.first += range.count)
 		ADVISE(range, MADV_COLLAPSE);
 	/* Away from its home, the region has one whole PMD, in the middle. */
@@ -66,6 +67,7 @@ static bool is_khugepaged_asleep(void)
 static void run_khugepaged(struct range range, int unused)
 {
 	(void)range, (void)unused;
+	lift_memory_limit();
 	put_text(KHUGEPAGED "pages_to_scan", "%ld", 4 * number_of(region.count));
 	put_text(KHUGEPAGED "scan_sleep_millisecs", LONG_SLEEP_MS); /* which wakes it */
 	trace("usleep(100 * 1000);");

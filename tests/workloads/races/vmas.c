@@ -48,6 +48,7 @@ static void set_advice(struct range range, int advice, unsigned int flag, int ch
 {
 	MUST_ADVISE(range, advice);
 	set_flags(range, choice == ON ? flag : 0, flag);
+	shared->zero_pages_are_off |= choice == ON && steps_round(KSM_FORK_LEAKS_ZERO_PAGES);
 }
 
 static void dont_fork(struct range range, int choice)
