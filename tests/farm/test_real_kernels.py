@@ -172,7 +172,9 @@ def test_a_hunt_goes_on_after_a_failure_and_its_reproducer_stands_alone(farm):
     answer = farm("hunt", *options, "-k", "model-stack", "--minutes", "0.1", "--json")
     finding = answer.json["hunt"]["findings"][0]
     assert (answer.status, finding["is_confirmed"]) == (1, True)
-    assert "MADV_DONTNEED" in Path(answer.json["folder"], finding["reproducer"]).read_text()
+    source = Path(answer.json["folder"], finding["reproducer"]).read_text()
+    assert "MADV_DONTNEED" in source
+    assert "#define UNIT 0x1000ul" in source
     assert answer.json["hunt"]["sequences"] > 2
     assert farm("rerun", "latest", "-k", "model-stack").status == 1
 

@@ -18,7 +18,8 @@ from faultfarm.system import process
 from faultfarm.system.cache import scratch
 
 RACE_SECONDS = "3"  # for which one candidate loops, if it races
-_BUFFER = re.compile(r"SYS\(mmap, 0x\w+, (0x\w+)")  # the first mapping of a trial is one page long
+# A trial's first read-only mapping is one page long.
+_ZEROS = re.compile(r"SYS\(mmap, 0x\w+, (0x\w+), PROT_READ,")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Investigation:
         plan = [with_arguments(self.planned, *trial.arguments, "--trace")]
         cases = self._boot(self.setup, plan).cases
         functions = traced_functions(cases[0]) if cases else {}
-        if unit := _BUFFER.search("\n".join(functions.get("trial", ()))):
+        if unit := _ZEROS.search("\n".join(functions.get("trial", ()))):
             case, about = (
                 self.planned.case,
                 text.about_reproducer(finding, self.kernel, self.planned),
