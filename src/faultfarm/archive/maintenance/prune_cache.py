@@ -16,6 +16,7 @@ _REPLACEABLE = (
     "buildroot/*",
     "ccache",
     "downloads/*",
+    "headers/*",
     "hunts/*",
     "kernels/*",
     "mirrors/*",
