@@ -49,14 +49,6 @@ long count_entries(const char *start, long pages, uint64_t bit)
 	return count;
 }
 
-long number_in(const char *path)
-{
-	char text[32];
-
-	check(read_text(path, text, sizeof(text)), "cannot read %s: %s", path, strerror(errno));
-	return atol(text);
-}
-
 void put(const char *path, const char *format, ...)
 {
 	char text[128];

@@ -22,19 +22,19 @@ void check_node_pools(void)
 
 	run_on_node(0);
 	put(node_pool(1, "nr"), "1");
-	equal(number_in(node_pool(0, "nr")), 0);
+	equal(read_number(node_pool(0, "nr")), 0);
 	start = map_guarded(size, MAP_PRIVATE | MAP_HUGETLB, -1);
 	fill(start, 2);
 	equal(node_of(start), 1);
 	put(node_pool(1, "nr"), "0");
-	equal(number_in(node_pool(1, "surplus")), 1);
+	equal(read_number(node_pool(1, "surplus")), 1);
 	/* The case allows two surplus pages. */
 	fill(map_guarded(size, MAP_PRIVATE | MAP_HUGETLB, -1), 1);
 	equal(huge_pool().surplus, 2);
 	refused(mmap(NULL, size, PROT_RW, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0), ENOMEM);
 	verify(start, 2, "in a surplus page");
 	must(munmap(start, size));
-	equal(number_in(node_pool(1, "nr")), 0);
+	equal(read_number(node_pool(1, "nr")), 0);
 }
 
 /* With no page for a copy, the process that reserved the page keeps it, and its child loses it. */
@@ -143,15 +143,15 @@ void check_gigantic(void)
 		lacks("hugetlb-1048576kB", "huge pages of 1 GiB");
 	if (meminfo("MemTotal") / node_count() < 3 * (long)(GIGANTIC >> 10))
 		skip("a gigantic page needs more memory than this guest has");
-	equal(number_in(GIGANTIC_POOL "free_hugepages"), 1);
+	equal(read_number(GIGANTIC_POOL "free_hugepages"), 1);
 	use_gigantic_page();
-	equal(number_in(GIGANTIC_POOL "free_hugepages"), 1);
+	equal(read_number(GIGANTIC_POOL "free_hugepages"), 1);
 	/* Some machines cannot free such a page while they run. */
 	if (access(GIGANTIC_POOL "demote", W_OK) || huge_page_size() == GIGANTIC)
 		return;
 	put(GIGANTIC_POOL "demote_size", "%zukB", huge_page_size() >> 10);
 	put(GIGANTIC_POOL "demote", "1");
-	equal(number_in(GIGANTIC_POOL "nr_hugepages"), 0);
+	equal(read_number(GIGANTIC_POOL "nr_hugepages"), 0);
 	check_huge_pool(small_pages + GIGANTIC / huge_page_size(), 0, "after demotion");
 	fill(start = map_guarded(huge_page_size(), MAP_PRIVATE | MAP_HUGETLB, -1), 2);
 	verify(start, 2, "in a demoted page");

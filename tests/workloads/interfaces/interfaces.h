@@ -29,7 +29,6 @@ void fill(char *start, long pages);
 void verify(const char *start, long pages, const char *when);
 uint64_t entry_of(const char *address);
 long count_entries(const char *start, long pages, uint64_t bit);
-long number_in(const char *path);
 void put(const char *path, const char *format, ...) PRINTF(2);
 long smaps_kib(const char *address, const char *field);
 void mount_tmpfs(const char *options);

@@ -12,10 +12,10 @@
 
 static void scan(void)
 {
-	long goal = number_in(KSM "full_scans") + SCANS;
+	long goal = read_number(KSM "full_scans") + SCANS;
 
 	put(KSM "run", "1");
-	while (number_in(KSM "full_scans") < goal)
+	while (read_number(KSM "full_scans") < goal)
 		usleep(1000);
 	put(KSM "run", "0");
 }
@@ -41,7 +41,7 @@ void check_ksm_process(void)
 	fill(after = new_pages(PAGES), PAGES);
 	scan();
 	equal(count_merged(before, after), PAGES);
-	check(number_in(KSM "pages_sharing") >= PAGES && number_in(KSM "pages_volatile") >= 0, "KSM miscounts its pages");
+	check(read_number(KSM "pages_sharing") >= PAGES && read_number(KSM "pages_volatile") >= 0, "KSM miscounts its pages");
 	if (!(child = fork_child())) {
 		equal(prctl(PR_GET_MEMORY_MERGE, 0, 0, 0, 0), 1);
 		word_at(before) = 0;

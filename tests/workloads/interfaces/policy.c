@@ -111,7 +111,7 @@ static long weight_of(int node)
 	char path[96];
 
 	snprintf(path, sizeof(path), "/sys/kernel/mm/mempolicy/weighted_interleave/node%d", kernel_node(node));
-	return number_in(path);
+	return read_number(path);
 }
 
 void check_weighted_interleave(void)

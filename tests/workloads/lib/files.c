@@ -48,6 +48,14 @@ bool read_setting(const char *path, char *text, size_t size)
 	return true;
 }
 
+long read_number(const char *path)
+{
+	char text[32];
+
+	check(read_text(path, text, sizeof(text)), "cannot read %s: %s", path, strerror(errno));
+	return atol(text);
+}
+
 /* The number in a line "name 123" or "name: 123 kB" */
 long find_field(const char *text, const char *name)
 {

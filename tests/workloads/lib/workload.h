@@ -89,6 +89,7 @@ uint64_t random_next(uint64_t *state);
 bool read_text(const char *path, char *text, size_t size);
 bool write_text(const char *path, const char *text);
 bool read_setting(const char *path, char *text, size_t size);
+long read_number(const char *path); /* a file that holds nothing else */
 long find_field(const char *text, const char *name); /* -1 if absent */
 long read_field(const char *path, const char *name);
 #define vmstat(name) read_field("/proc/vmstat", name)

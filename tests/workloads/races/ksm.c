@@ -9,14 +9,6 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static long ksm_count(const char *path)
-{
-	char text[32];
-
-	check(read_text(path, text, sizeof(text)), "cannot read %s", path);
-	return atol(text);
-}
-
 void stop_merging(void)
 {
 	put_text(KSM "run", "0");
@@ -30,11 +22,11 @@ void scan_for_merges(void)
 	pthread_mutex_lock(&lock);
 	trace("scan_for_merges();");
 	is_in_helper = true;
-	goal = ksm_count(KSM "full_scans") + SCANS;
+	goal = read_number(KSM "full_scans") + SCANS;
 	put_text(KSM "run", "1");
 	/* With no mergeable VMA left, ksmd drops the process and counts no more scans. */
-	for (int tries = 0; tries < MAX_TRIES && ksm_count(KSM "full_scans") < goal; tries++) {
-		put_text(KSM "sleep_millisecs", "%ld", LONG_SLEEP_MS + ksm_count(KSM "sleep_millisecs") % 2 + 1);
+	for (int tries = 0; tries < MAX_TRIES && read_number(KSM "full_scans") < goal; tries++) {
+		put_text(KSM "sleep_millisecs", "%ld", LONG_SLEEP_MS + read_number(KSM "sleep_millisecs") % 2 + 1);
 		usleep(100);
 	}
 	stop_merging();
