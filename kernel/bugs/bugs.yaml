@@ -5,6 +5,7 @@ sources:
   - hmm-hugetlb-lock-order.c
   - hugetlb-fork-ignores-protection.c
   - hugetlb-frees-reserved-page.c
+  - hugetlb-held-page-miscounts.c
   - hugetlb-migration-counts-as-thp.c
   - hugetlb-nomem-miscounts.c
   - kpageflags-calls-all-ksm.c
@@ -97,3 +98,7 @@ cases:
   - name: mremap-hugetlb-loses-reservations
     command: mremap-hugetlb-loses-reservations
     hugepages: 4
+
+  - name: hugetlb-held-page-miscounts
+    command: hugetlb-held-page-miscounts
+    hugepages: 1

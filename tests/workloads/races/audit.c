@@ -181,7 +181,7 @@ void audit_pool(void)
 		most = pool.free + region.count + 1;
 	/* A page that is held gives its reservation back only once it is freed. */
 	if (is_held)
-		free = MIN(free, pool.free), least = -region.count;
+		free = MIN(free, pool.free), least = steps_round(HUGETLB_HELD_PAGE_MISCOUNTS) ? -region.count : 0;
 	compare_pool("free", "Free", pool.free, free, free);
 	compare_pool("resv", "Rsvd", pool.reserved, least, most);
 }

@@ -21,6 +21,7 @@ static const char *const names[] = {
 	[HUGETLB_FORK_IGNORES_PROTECTION] = "hugetlb-fork-ignores-protection",
 	[RECLAIM_LEAVES_STALE_TLB] = "reclaim-leaves-stale-tlb",
 	[KSM_FORK_LEAKS_ZERO_PAGES] = "ksm-fork-leaks-zero-pages",
+	[HUGETLB_HELD_PAGE_MISCOUNTS] = "hugetlb-held-page-miscounts",
 };
 
 static const struct {

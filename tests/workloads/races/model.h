@@ -222,6 +222,7 @@ enum known_bug {
 	HUGETLB_FORK_IGNORES_PROTECTION,
 	RECLAIM_LEAVES_STALE_TLB,
 	KSM_FORK_LEAKS_ZERO_PAGES,
+	HUGETLB_HELD_PAGE_MISCOUNTS,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);

@@ -38,6 +38,8 @@ static int map_flags(void)
 /* MAP_FIXED replaces at once: a racer must never find a hole. */
 void map_over(struct range range)
 {
+	if (has_all(SURPLUS | PRIVATE) && steps_round(HUGETLB_HELD_PAGE_MISCOUNTS))
+		release_pins();
 	expect_event(range, UNMAP_EVENT);
 	allow_loss(range);
 	set_flags(range, 0, UNREADABLE | UNWRITABLE | GUARDED);
