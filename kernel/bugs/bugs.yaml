@@ -17,6 +17,7 @@ sources:
   - pin-private-thp-loop.c
   - reclaim-leaves-stale-tlb.c
   - scan-protects-migrating-page.c
+  - uffd-move-leaks-ksm-zero-pages.c
   - uffd-wp-ignores-nomem.c
 
 cases:
@@ -102,3 +103,7 @@ cases:
   - name: hugetlb-held-page-miscounts
     command: hugetlb-held-page-miscounts
     hugepages: 1
+
+  - name: uffd-move-leaks-ksm-zero-pages
+    command: uffd-move-leaks-ksm-zero-pages
+    set: {/sys/kernel/mm/ksm/use_zero_pages: 1, /sys/kernel/mm/ksm/run: 1}

@@ -203,6 +203,7 @@ static void move_in(struct range range, int choice)
 	request = (struct uffdio_move){ (uintptr_t)address_of(target.first), (uintptr_t)address_of(range.first),
 					bytes_of(range),
 					.mode = choice == WITH_NO_HOLES ? 0 : UFFDIO_MOVE_MODE_ALLOW_SRC_HOLES };
+	shared->zero_pages_are_off |= flags_in(range) & MERGEABLE && steps_round(UFFD_MOVE_LEAKS_KSM_ZERO_PAGES);
 	begin_attempt();
 	result = PLAIN(ioctl, UFFD_FD, UFFDIO_MOVE, &request);
 	if (!end_attempt() && !may_refuse_move(result, choice))

@@ -4,24 +4,25 @@
  */
 #include "trial.h"
 
-#define MAX_TRIES 3 /* at one combination */
 #define STAPLE_WEIGHT 10 /* of an operation that every random sequence has */
 #define RACING_STEPS 12
 #define RACING_OPERATIONS 3
 #define EPISODE_STEPS 36
 #define ROUNDS_PER_DEVICE 3
 
-static uint64_t possible[MAX_OPERATIONS], usable_states, splitting_states;
-static unsigned char all_tries[2][MAX_OPERATIONS][64];
 /* In such an episode each step takes half of the region, and so no step splits a large folio. */
-static bool keeps_folios_whole;
-#define tries all_tries[keeps_folios_whole]
+bool keeps_folios_whole;
+static uint64_t usable_states, splitting_states;
 
 static struct sequence *sequence;
 static uint64_t random_state;
 static enum swap_device swap_device;
-#define below(limit) random_below(&random_state, limit)
 #define one_in(n) (!below(n))
+
+long below(long limit)
+{
+	return random_below(&random_state, limit);
+}
 
 static void add(int operation, struct range range, int choice)
 {
@@ -66,11 +67,7 @@ void plan_combinations(void)
 			usable_states |= 1ull << i;
 		splitting_states |= (uint64_t)states[i].splits << i;
 	}
-	for (int operation = 0; operation < operation_count; operation++)
-		for (int i = 0; i < state_count; i++)
-			if (usable_states & 1ull << i && operations[operation]->weight &&
-			    !(states[i].flags & operations[operation]->avoids))
-				possible[operation] |= 1ull << i;
+	list_combinations(usable_states);
 }
 
 static struct range part_of(struct range range)
@@ -129,58 +126,6 @@ static struct range range_around(struct range focus)
 		return (struct range){ focus.first, 1 + below(focus.count) };
 	default:
 		return focus;
-	}
-}
-
-static int weight_of(int state)
-{
-	return states[state].weight ?: states[state].is_fragile ? 2 : 1;
-}
-
-static int random_state_of(uint64_t choices)
-{
-	int picked = 0, total = 0;
-
-	for (int state = 0; state < state_count; state++)
-		if (choices & 1ull << state && below(total += weight_of(state)) < weight_of(state))
-			picked = state;
-	return picked;
-}
-
-/* To meet a state by chance is enough only for a gentle operation, because nothing looks at the harm. */
-static bool is_wanted(int operation, int state)
-{
-	bool is_reached = shared->reached[operation] & 1ull << state;
-	int due = operations[operation]->is_gentle ? 0 : MAX(1, operations[operation]->weight * weight_of(state) / 4);
-
-	return possible[operation] & 1ull << state && tries[operation][state] < MAX(due, is_reached ? 0 : MAX_TRIES);
-}
-
-static uint64_t wanted_states(void)
-{
-	uint64_t wanted = 0;
-
-	for (int operation = 0; operation < operation_count; operation++)
-		for (uint64_t left = possible[operation] & ~wanted; left; left &= left - 1)
-			if (is_wanted(operation, __builtin_ctzll(left)))
-				wanted |= left & -left;
-	return wanted;
-}
-
-/* By weight, among those still wanted in this state if there are any */
-static int pick_operation(int state)
-{
-	for (int any = false;; any = true) {
-		int picked = -1, total = 0;
-
-		for (int operation = 0; operation < operation_count; operation++)
-			if (any ? possible[operation] & 1ull << state : is_wanted(operation, state))
-				if (below(total += operations[operation]->weight) < operations[operation]->weight)
-					picked = operation;
-		if (picked >= 0) {
-			tries[picked][state] += !any;
-			return picked;
-		}
 	}
 }
 
@@ -426,19 +371,4 @@ void mutate(struct sequence *changed, const struct sequence *other, uint64_t see
 	for (int changes = 2 + below(has(RACERS) ? 2 : 10); changes && changed->length && other->length; changes--)
 		change_one_place(other);
 	sequence->length = MIN(sequence->length, has(RACERS) ? HUNT_STEPS / 3 : HUNT_STEPS);
-}
-
-void report_combinations(bool list_missed)
-{
-	long count = 0, reached = 0;
-
-	for (int operation = 0; operation < operation_count; operation++) {
-		count += __builtin_popcountll(possible[operation]);
-		reached += __builtin_popcountll(possible[operation] & shared->reached[operation]);
-		for (int i = 0; list_missed && i < state_count; i++)
-			if (possible[operation] & ~shared->reached[operation] & 1ull << i)
-				printf("not reached: %s on a page that is %s\n", operations[operation]->name, states[i].name);
-	}
-	metric("combinations", count);
-	metric("combinations_reached", reached);
 }

@@ -22,6 +22,7 @@ static const char *const names[] = {
 	[RECLAIM_LEAVES_STALE_TLB] = "reclaim-leaves-stale-tlb",
 	[KSM_FORK_LEAKS_ZERO_PAGES] = "ksm-fork-leaks-zero-pages",
 	[HUGETLB_HELD_PAGE_MISCOUNTS] = "hugetlb-held-page-miscounts",
+	[UFFD_MOVE_LEAKS_KSM_ZERO_PAGES] = "uffd-move-leaks-ksm-zero-pages",
 };
 
 static const struct {

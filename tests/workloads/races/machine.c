@@ -82,7 +82,8 @@ void prepare_machine(void)
 	offer("/sys/kernel/mm/ksm", "max_page_sharing", "3"); /* so that merged pages form chains */
 	offer("/sys/kernel/mm/ksm", "merge_across_nodes", has(HAS_FILE | MTHP) ? "0" : "1");
 	set("/sys/kernel/mm/ksm", "stable_node_chains_prune_millisecs", "1");
-	set("/sys/module/zswap/parameters", "enabled", "0");
+	if (has(HAS_ZSWAP)) /* even to write 0 counts as having used it */
+		set("/sys/module/zswap/parameters", "enabled", "0");
 	set("/sys/kernel/debug/hwpoison", "corrupt-filter-enable", "0");
 	for (size_t i = 0; has(HAS_INJECTION) && i < ARRAY_SIZE(injectors); i++) {
 		set(injectors[i], "task-filter", "Y");

@@ -223,6 +223,7 @@ enum known_bug {
 	RECLAIM_LEAVES_STALE_TLB,
 	KSM_FORK_LEAKS_ZERO_PAGES,
 	HUGETLB_HELD_PAGE_MISCOUNTS,
+	UFFD_MOVE_LEAKS_KSM_ZERO_PAGES,
 };
 void look_for_known_bugs(const char *list);
 bool steps_round(enum known_bug bug);

@@ -62,11 +62,19 @@ uint64_t states_in(struct range range);
 bool is_possible(const struct state *state);
 bool is_obstacle(const struct state *state);
 
+/* combinations.c */
+void list_combinations(uint64_t usable_states);
+uint64_t wanted_states(void);
+int random_state_of(uint64_t choices);
+int pick_operation(int state);
+void report_combinations(bool list_missed);
+
 /* generate.c */
+extern bool keeps_folios_whole;
+long below(long limit); /* the next random choice for the sequence that is being made */
 void plan_combinations(void);
 void generate(struct sequence *sequence, uint64_t seed, long round, int steps);
 void mutate(struct sequence *sequence, const struct sequence *other, uint64_t seed);
-void report_combinations(bool list_missed);
 
 /* trial.c: NULL, or what went wrong */
 #define STALL_TICKS 200
