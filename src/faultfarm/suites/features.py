@@ -92,7 +92,7 @@ def expected_features(
         f"{_SCANNER}/scan_delay_ms": has_scanner,
         f"{_SCANNER}/scan_period_min_ms": has_scanner,
         f"{_SCANNER}/scan_period_max_ms": has_scanner,
-        "/proc/sys/vm/overcommit_memory": on("PROC_SYSCTL"),
+        "/proc/sys/vm/overcommit_memory": on("SYSCTL" if release >= (7, 3) else "PROC_SYSCTL"),
         "/sys/module/kernel/parameters/fault_delay_us": on("DEBUG_FAULT_DELAY"),
     }
     return tuple(name for name, is_expected in features.items() if is_expected)
