@@ -3,6 +3,7 @@
 import random
 import re
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 from helpers import CHECKOUT, records
@@ -63,6 +64,13 @@ def test_a_crash_is_shrunk_to_the_steps_that_it_needs(needed):
     whole = Replay(7, "; ".join(f"step {n}" for n in range(72)))
     assert shrunk(whole, first_crash) == Replay(7, "; ".join(steps))
     assert len(boots) <= MAX_BOOTS
+
+
+def test_a_crash_that_is_slow_to_show_does_not_take_the_whole_hunt(monkeypatch):
+    boots = []
+    monkeypatch.setattr("faultfarm.hunt.shrink.time", Mock(monotonic=lambda: 40 * len(boots)))
+    whole = Replay(0, "a; b; c; d")
+    assert shrunk(whole, lambda trials: boots.append(trials) or 0).steps == "a; b"
 
 
 def test_a_crash_that_does_not_come_back_keeps_its_whole_sequence():

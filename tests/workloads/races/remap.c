@@ -132,6 +132,7 @@ static void resize_by_moving(struct range from, struct range to)
 	allow_event(from, REMAP_EVENT);
 	expect_event(from.count < to.count ? from : to, REMAP_EVENT);
 	allow_loss((struct range){ end_of(to), MAX(0, from.count - to.count) });
+	shared->commitment_is_off |= from.count > to.count && steps_round(MREMAP_SHRINK_LEAKS_COMMITMENT);
 	move(address_of(from.first), bytes_of(from), ATTIC, bytes_of(to));
 	move(ATTIC, bytes_of(to), address_of(to.first), bytes_of(to));
 }

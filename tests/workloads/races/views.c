@@ -20,6 +20,11 @@ PRINTF(2) static void agree(bool holds, const char *format, ...)
 /* What the next comparison is about to see, as C for a reproducer */
 #define seen(...) (is_tracing && !*disagreement ? (void)snprintf(condition, sizeof(condition), __VA_ARGS__) : (void)0)
 
+static bool misreports_exclusive(void)
+{
+	return has(THP) && steps_round(PAGEMAP_HUGE_PAGE_EXCLUSIVE);
+}
+
 static struct range pages_of(const struct vma *vma)
 {
 	long first = page_at(vma->start - region.base);
@@ -179,7 +184,8 @@ static void compare_counts(const struct vma *vma)
 	long clean = 0, freed = 0, lazy;
 
 	compare_count(vma, "resident", "Rss:Private_Hugetlb:Shared_Hugetlb:", counts.resident, counts.unclear);
-	compare_count(vma, "private", "Private_Clean:Private_Dirty:Private_Hugetlb:", counts.exclusive, counts.unclear);
+	if (!misreports_exclusive())
+		compare_count(vma, "private", "Private_Clean:Private_Dirty:Private_Hugetlb:", counts.exclusive, counts.unclear);
 	if (!has(HUGETLB))
 		compare_count(vma, "anonymous", "Anonymous:", counts.anonymous, counts.unclear);
 	if (has_all(THP | HAS_SCAN))
@@ -302,7 +308,7 @@ static void compare_alias(const uint64_t entries[MAX_PAGES])
 		seen("page_state(%p) == %#lx", address_of(i), entries[i] >> 55);
 		agree(!frame_of(other) || frame_of(other) == frame_of(entries[i]),
 		      "two mappings have different pages for the file's page %ld", number_of(region.pages[i].index));
-		agree(!frame_of(other) || !((other | entries[i]) & PAGEMAP_EXCLUSIVE),
+		agree(!frame_of(other) || !((other | entries[i]) & PAGEMAP_EXCLUSIVE) || misreports_exclusive(),
 		      "pagemap says page %ld is exclusive, but it is mapped twice", number_of(i));
 	}
 }

@@ -1,0 +1,18 @@
+about: Bugs that Linux 7.3-rc7 has, and 6.12 does not. A case fails if the kernel has its bug.
+
+sources:
+  - dofork-refuses-hugetlb.c
+  - mremap-shrink-leaks-commitment.c
+  - pagemap-huge-page-exclusive.c
+
+cases:
+  - name: dofork-refuses-hugetlb
+    command: dofork-refuses-hugetlb
+    hugepages: 1
+
+  - name: mremap-shrink-leaks-commitment
+    command: mremap-shrink-leaks-commitment
+
+  - name: pagemap-huge-page-exclusive
+    command: pagemap-huge-page-exclusive
+    set: {/sys/kernel/mm/transparent_hugepage/shmem_enabled: advise}
