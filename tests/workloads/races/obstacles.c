@@ -171,8 +171,10 @@ bool is_obstructed(void)
 void lift_obstacle(void)
 {
 	end_attempt();
-	if (current == MEMORY_LIMIT)
+	if (current == MEMORY_LIMIT) {
 		limit_cgroup(false);
+		doubt_presence(WHOLE_REGION); /* the last audit may itself have caused reclaim */
+	}
 	current = NONE;
 }
 
