@@ -11,6 +11,7 @@ sources:
   - kpageflags-calls-all-ksm.c
   - ksm-fork-leaks-zero-pages.c
   - madv-free-loses-child-data.c
+  - migration-hides-soft-dirty.c
   - mlock-uffd-wp-fault-loop.c
   - mremap-hugetlb-loses-reservations.c
   - mremap-nomem-leaks-commitment.c
@@ -107,3 +108,7 @@ cases:
   - name: uffd-move-leaks-ksm-zero-pages
     command: uffd-move-leaks-ksm-zero-pages
     set: {/sys/kernel/mm/ksm/use_zero_pages: 1, /sys/kernel/mm/ksm/run: 1}
+
+  - name: migration-hides-soft-dirty
+    command: migration-hides-soft-dirty
+    needs: {config: [MEM_SOFT_DIRTY], nodes: 2}

@@ -2,6 +2,7 @@ about: Bugs that Linux 7.3-rc7 has, and 6.12 does not. A case fails if the kerne
 
 sources:
   - dofork-refuses-hugetlb.c
+  - guard-uffd-wp-loop.c
   - mremap-shrink-leaks-commitment.c
   - pagemap-huge-page-exclusive.c
 
@@ -9,6 +10,9 @@ cases:
   - name: dofork-refuses-hugetlb
     command: dofork-refuses-hugetlb
     hugepages: 1
+
+  - name: guard-uffd-wp-loop
+    command: guard-uffd-wp-loop
 
   - name: mremap-shrink-leaks-commitment
     command: mremap-shrink-leaks-commitment

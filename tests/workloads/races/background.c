@@ -145,6 +145,12 @@ static void add_chore(struct range range, int chore)
 	check(!pthread_create(&thread, NULL, work, NULL), "cannot start the background thread");
 }
 
+/* To split a folio takes migration entries too. */
+bool background_migrates(void)
+{
+	return chores & (1 << MIGRATE | (has(LARGE) ? 1 << SPLIT | 1 << RECLAIM | 1 << MERGE : 0));
+}
+
 /* On a busy host the steps could otherwise all pass while this thread does not run. */
 void await_background(void)
 {

@@ -1,6 +1,6 @@
 /*
  * Bugs that released kernels have. The tester steps round them, or no kernel
- * would pass. docs/races.md lists them by these names, and kernel/bugs/ has reproducers.
+ * would pass. Each has a reproducer and a report in kernel/bugs/, under this name.
  */
 #include "model.h"
 
@@ -24,11 +24,10 @@ static const char *const names[] = {
 	[HUGETLB_HELD_PAGE_MISCOUNTS] = "hugetlb-held-page-miscounts",
 	[UFFD_MOVE_LEAKS_KSM_ZERO_PAGES] = "uffd-move-leaks-ksm-zero-pages",
 	[DOFORK_REFUSES_HUGETLB] = "dofork-refuses-hugetlb",
+	[GUARD_UFFD_WP_LOOP] = "guard-uffd-wp-loop",
 	[MREMAP_SHRINK_LEAKS_COMMITMENT] = "mremap-shrink-leaks-commitment",
 	[PAGEMAP_HUGE_PAGE_EXCLUSIVE] = "pagemap-huge-page-exclusive",
-	[NOMEM_DROPPABLE_FAULT_LOOP] = "nomem-droppable-fault-loop",
-	[MREMAP_HUGETLB_DEADLOCK] = "mremap-hugetlb-deadlock",
-	[KSM_LOSES_UFFD_WP] = "ksm-loses-uffd-wp",
+	[MIGRATION_HIDES_SOFT_DIRTY] = "migration-hides-soft-dirty",
 };
 
 static const struct {
@@ -42,11 +41,7 @@ static const struct {
 	{ MLOCK_UFFD_WP_FAULT_LOOP, DISK, "scan-and-protect", LOCKED },
 	{ SCAN_PROTECTS_MIGRATING_PAGE, BACKGROUND, "scan-and-protect", EVERY_PAGE },
 	{ DOFORK_REFUSES_HUGETLB, HUGETLB, "dontfork", EVERY_PAGE },
-	{ NOMEM_DROPPABLE_FAULT_LOOP, DROPPABLE, "starve", EVERY_PAGE },
-	{ MREMAP_HUGETLB_DEADLOCK, HUGETLB | SPARSE | SHARED, "mremap", EVERY_PAGE },
-	{ KSM_LOSES_UFFD_WP, 0, "merge", UFFD_WP },
-	{ KSM_LOSES_UFFD_WP, 0, "uffd-wp", MERGEABLE },
-	{ KSM_LOSES_UFFD_WP, 0, "scan-and-protect", MERGEABLE },
+	{ GUARD_UFFD_WP_LOOP, HAS_FILE, "guard", UFFD_WP },
 };
 
 static const char *wanted = "";

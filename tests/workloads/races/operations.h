@@ -140,8 +140,10 @@ void announce_free(struct range range); /* before the call, and after it */
 void announce_pageout(int change); /* 1 before the call, and -1 after it */
 enum tracker { WRITE_PROTECTION, SOFT_DIRTINESS };
 void restart_tracking(long page, enum tracker tracker);
+void stop_tracking(long page, enum tracker tracker);
 bool has_racer_written(long page, enum tracker tracker);
 extern pthread_mutex_t fork_lock; /* whoever holds it, the background thread does not fork */
+bool background_migrates(void);
 void await_background(void);
 void stop_background(void);
 

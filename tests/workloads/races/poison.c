@@ -69,8 +69,8 @@ bool undo_poison(void)
 
 static void guard(struct range range, int choice)
 {
-	set_flags(range, choice == ON ? GUARDED : 0, GUARDED);
 	doubt_protection(range);
+	set_flags(range, choice == ON ? GUARDED : 0, GUARDED);
 	allow_loss(range);
 	begin_access_change(range);
 	if (choice == ON && has(PRIVATE))

@@ -119,6 +119,11 @@ void restart_tracking(long page, enum tracker tracker)
 	notices[page].tracked_since[tracker] = step_clock + 1;
 }
 
+void stop_tracking(long page, enum tracker tracker)
+{
+	notices[page].tracked_since[tracker] = ~0ul;
+}
+
 bool has_racer_written(long page, enum tracker tracker)
 {
 	return notices[page].written_at && notices[page].written_at >= notices[page].tracked_since[tracker];

@@ -97,14 +97,24 @@ static void scan_and_protect(struct range range, int how)
 
 static void clear_soft_dirty(struct range range, int unused)
 {
+	uint64_t before[MAX_PAGES], after[MAX_PAGES];
+	bool may_lose_writes = has(RACERS) && steps_round(MIGRATION_HIDES_SOFT_DIRTY);
+
 	(void)unused;
+	if (may_lose_writes)
+		read_entries(before);
 	put_text("/proc/self/clear_refs", "4");
+	if (may_lose_writes)
+		read_entries(after);
 	for_each_page(i, range) {
 		/* A page that may be pinned is left as it is. */
 		bool may_stay = region.pages[i].flags & GROWS || has(BACKGROUND) || region.is_pinned;
 
 		region.pages[i].soft_dirty = may_stay ? MAYBE : NO;
 		restart_tracking(i, SOFT_DIRTINESS);
+		/* A hint fault migrates too. */
+		if (may_lose_writes && (background_migrates() || !frame_of(after[i]) || frame_of(after[i]) != frame_of(before[i])))
+			stop_tracking(i, SOFT_DIRTINESS);
 	}
 }
 
