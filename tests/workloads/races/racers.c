@@ -152,7 +152,8 @@ static void read_word(long racer, long i, struct own_word *word)
 {
 	unsigned long wipes = notices[i].wipes;
 	bool is_wiped = wipes >= word->wipes + word->wipes % 2 + 2;
-	uint64_t value;
+	/* Before the access: a miss after it may be from a later wipe. */
+	uint64_t missed = notices[i].missed[racer], value;
 
 	if (!checked_access(racer, i, &value, false) || wipes % 2 || wipes != notices[i].wipes)
 		return;
@@ -163,7 +164,7 @@ static void read_word(long racer, long i, struct own_word *word)
 	check(is_wiped ? !value : word->raced_a_wipe ? value <= word->value : value == word->value,
 	      "a racing thread %s: page %ld holds %#lx, expected %#lx",
 	      is_wiped ? "read stale data" : "lost a write", number_of(i), value, is_wiped ? 0 : word->value);
-	check(!value || value != notices[i].missed[racer],
+	check(!value || value != missed,
 	      "a racing thread read old data in page %ld, after another had written %#lx there",
 	      number_of(i), value);
 	*word = (struct own_word){ value, wipes, false, word->frees };
