@@ -1,11 +1,13 @@
 """Measure which broken kernels faultfarm's suites catch, beside the kernel's own selftests."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from faultfarm.archive.folders import Archive
 from faultfarm.cli import options, run_command
@@ -14,12 +16,23 @@ from faultfarm.engine import run as engine
 from faultfarm.errors import FarmError, InputError
 from faultfarm.kernel.source.patches import patch_files
 from faultfarm.model.describe import troubles
-from faultfarm.model.options import DEFAULT_SUITES
+from faultfarm.model.options import QUICK_SUITES
 from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
 from faultfarm.model.run import BUILD, Run
+from faultfarm.suites.yamlfile import read_yaml
 from faultfarm.system.text import strip_control_chars
 
-CONTENDERS = {"faultfarm": (*DEFAULT_SUITES, "races"), "selftests": ("kselftest",)}
+CONTENDERS = {"faultfarm": (*QUICK_SUITES, "interfaces", "races"), "selftests": ("kselftest",)}
+SETTINGS_FILE = "detection.yaml"
+
+
+class PatchSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    arch: str | None = None
+    flavor: str | None = None
+    first: str | None = None  # a -k expression: the cases to try before the whole run
 
 
 @dataclass(frozen=True)
@@ -44,12 +57,68 @@ def first_catch(run: Run) -> Catch | None:
     return None
 
 
-def table(rows: dict[str, list[Catch | None]], contenders: Sequence[str]) -> list[str]:
-    def cell(catch: Catch | None) -> str:
-        return f"`{catch.case}`, {catch.seconds:.0f} s" if catch else "missed"
+def read_settings(folder: Path) -> dict[str, PatchSettings]:
+    path = folder / SETTINGS_FILE
+    try:
+        shape = TypeAdapter(dict[str, PatchSettings])
+        return shape.validate_python(read_yaml(path)) if path.exists() else {}
+    except ValidationError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+@dataclass
+class Scorer:
+    archive: Archive
+    # For each request without its patch, the cases that failed with one
+    catchers: defaultdict[Request, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def attempt(self, request: Request, patch: Path, first: str | None) -> Catch | None:
+        """A case makes the same sequences by itself as in the whole run, and takes far less time."""
+        patched = request.with_kernel(patches=(*request.kernel.patches, str(patch.absolute())))
+        for keyword in [first, None] if first else [None]:
+            if catch := self._run(patched.model_copy(update={"keyword": keyword}), patch.stem):
+                self.catchers[request].add(catch.case)
+                return catch
+        return None
+
+    def check_controls(self) -> None:
+        for request, cases in self.catchers.items():
+            keyword = " or ".join(sorted(cases))
+            if catch := self._run(request.model_copy(update={"keyword": keyword}), "no patch"):
+                raise FarmError(f"{catch.case} fails with no patch too, so it has caught nothing")
+
+    def _run(self, request: Request, name: str) -> Catch | None:
+        run = engine.run(request, self.archive, Progress())
+        catch = first_catch(run)
+        found = f"{catch.case} after {catch.seconds:.0f} s: {catch.reason}" if catch else "passes"
+        what = f"{name}, seed {request.seed}, {request.keyword or ' '.join(request.suites)}"
+        click.echo(strip_control_chars(f"{what} (run {run.id}): {found}"), err=True)
+        return catch
+
+
+def requests_of(
+    contender: str, base: Request, settings: PatchSettings, seeds: int
+) -> list[Request]:
+    request = base.model_copy(
+        update={"suites": CONTENDERS[contender], "arches": (settings.arch or base.arches[0],)}
+    )
+    if contender == "selftests":  # which take no seed, and too long with lockdep and DEBUG_VM
+        return [request.with_kernel(flavor="perf")]
+    request = request.with_kernel(flavor=settings.flavor or base.kernel.flavor)
+    return [request.model_copy(update={"seed": base.seed + n}) for n in range(seeds)]
+
+
+def table(rows: dict[str, list[list[Catch | None]]], contenders: Sequence[str]) -> list[str]:
+    """A patch counts as caught if most of its runs caught it."""
+
+    def cell(tries: list[Catch | None]) -> str:
+        cases = [catch.case for catch in tries if catch]
+        share = f", {len(cases)} of {len(tries)}" if len(tries) > 1 else ""
+        return f"`{cases[0]}`{share}" if cases else "missed"
 
     totals = [
-        f"{sum(map(bool, column))} of {len(rows)}" for column in zip(*rows.values(), strict=True)
+        f"{sum(2 * sum(map(bool, tries)) > len(tries) for tries in column)} of {len(rows)}"
+        for column in zip(*rows.values(), strict=True)
     ]
     body = [[name, *map(cell, catches)] for name, catches in rows.items()]
     cells = [["Patch", *contenders], ["---"] * (len(contenders) + 1), *body, ["Caught", *totals]]
@@ -62,39 +131,38 @@ def table(rows: dict[str, list[Catch | None]], contenders: Sequence[str]) -> lis
 @options.where
 @options.seed
 @click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    default=1,
+    help="Try up to this many seeds, until most of them agree.",
+)
+@click.option(
     "--only", type=click.Choice(list(CONTENDERS)), help="Run only this column of the table."
 )
 @options.archive
-def detection(folder: Path, only: str | None, results: Path, **given: Any) -> None:
+def detection(folder: Path, seeds: int, only: str | None, results: Path, **given: Any) -> None:
     """Test each patch in FOLDER by itself, on one architecture (default: x86_64)."""
     given["arches"] = given["arches"] or ("x86_64",)
     base, patches = requests.request({**given, "fail_fast": True}), patch_files(folder)
     if len(base.arches) > 1 or not patches:
         raise InputError("give one --arch, and a folder with at least one .patch or .diff")
-    contenders = [only] if only else list(CONTENDERS)
+    contenders, scorer = [only] if only else list(CONTENDERS), Scorer(Archive(results))
+    settings = defaultdict(PatchSettings, read_settings(folder))
 
-    def attempt(contender: str, patch: Path | None) -> Catch | None:
-        paths = (*base.kernel.patches, *([str(patch.absolute())] if patch else []))
-        request = base.with_kernel(patches=paths).model_copy(
-            update={"suites": CONTENDERS[contender]}
-        )
-        run = engine.run(request, Archive(results), Progress())
-        catch = first_catch(run)
-        found = f"{catch.case} after {catch.seconds:.0f} s: {catch.reason}" if catch else "passes"
-        name = patch.stem if patch else "no patch"
-        click.echo(strip_control_chars(f"{name}, {contender} (run {run.id}): {found}"), err=True)
-        return catch
+    def score(contender: str, patch: Path) -> list[Catch | None]:
+        own = settings[patch.stem]
+        first = own.first if contender == "faultfarm" else None
+        tries: list[Catch | None] = []
+        for request in requests_of(contender, base, own, seeds):
+            tries.append(scorer.attempt(request, patch, first))
+            if 2 * max(sum(map(bool, tries)), tries.count(None)) > seeds:
+                break
+        return tries
 
-    for contender in contenders:
-        if attempt(contender, None):
-            raise FarmError(
-                f"{contender} fails with no patch, so a failure with a patch would prove nothing"
-            )
-    rows = {
-        patch.stem: [attempt(contender, patch) for contender in contenders] for patch in patches
-    }
+    rows = {patch.stem: [score(contender, patch) for contender in contenders] for patch in patches}
+    scorer.check_controls()
     click.echo(strip_control_chars("\n".join(table(rows, contenders))))
-    click.echo(f"\n{base.arches[0]}, {base.kernel.flavor} flavour, seed {base.seed}")
+    click.echo(f"\n{base.arches[0]}, {base.kernel.flavor} flavour, from seed {base.seed}")
 
 
 if __name__ == "__main__":

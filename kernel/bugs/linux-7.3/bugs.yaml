@@ -20,3 +20,7 @@ cases:
   - name: pagemap-huge-page-exclusive
     command: pagemap-huge-page-exclusive
     set: {/sys/kernel/mm/transparent_hugepage/shmem_enabled: advise}
+
+  - name: hugetlb-demote-refcount
+    command: [sh, -c, echo 1 > /sys/kernel/mm/hugepages/hugepages-1048576kB/demote]
+    guest: {nodes: 1, memory_mib: 3328, append: hugepagesz=1G hugepages=1 hugetlb_free_vmemmap=on}

@@ -51,27 +51,35 @@ void restore_khugepaged(void)
 	put_text(KHUGEPAGED "max_ptes_none", "%zu", pmd_size() / page_size - 1);
 }
 
-static bool is_khugepaged_asleep(void)
+static const char *khugepaged_status(void)
 {
-	static char path[32];
-	char text[64] = "";
+	static char path[32], text[2048];
 
-	for (int pid = 2; !*path || !read_text(path, text, sizeof(text)) || !strstr(text, "(khugepaged)"); pid++) {
+	for (int pid = 2; !*path || !read_text(path, text, sizeof(text)) || !strstr(text, "\tkhugepaged\n"); pid++) {
 		check(pid < 1 << 16, "khugepaged is not running");
-		sprintf(path, "/proc/%d/stat", pid);
+		sprintf(path, "/proc/%d/status", pid);
 	}
-	return strstr(text, ") S ");
+	return text;
+}
+
+static long khugepaged_sleeps(void)
+{
+	return find_field(khugepaged_status(), "voluntary_ctxt_switches");
 }
 
 /* Unlike MADV_COLLAPSE, the daemon weighs what is absent, swapped, shared and unused. */
 static void run_khugepaged(struct range range, int unused)
 {
+	long sleeps;
+
 	(void)range, (void)unused;
 	lift_memory_limit();
+	sleeps = khugepaged_sleeps();
 	put_text(KHUGEPAGED "pages_to_scan", "%ld", 4 * number_of(region.count));
 	put_text(KHUGEPAGED "scan_sleep_millisecs", LONG_SLEEP_MS); /* which wakes it */
 	trace("usleep(100 * 1000);");
-	while (!is_khugepaged_asleep())
+	/* The state alone will not do: just after a wake-up, wait_event() shows a sleep once more. */
+	while (khugepaged_sleeps() == sleeps || !strstr(khugepaged_status(), "(sleeping)"))
 		usleep(500);
 	restore_khugepaged();
 	note_collapse();

@@ -29,7 +29,7 @@ static void set_protection(struct range range, bool on)
 	struct uffdio_writeprotect request = { { (uintptr_t)address_of(range.first), bytes_of(range) },
 					       on ? UFFDIO_WRITEPROTECT_MODE_WP : 0 };
 
-	if (on && range.first < region.count / 2 && end_of(range) > region.count / 2 &&
+	if (on && request.range.start % pmd_size() + request.range.len > pmd_size() &&
 	    steps_round(UFFD_WP_IGNORES_NOMEM))
 		lift_obstacle();
 	note_protection(range, on);
