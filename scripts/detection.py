@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from faultfarm.archive.folders import Archive
 from faultfarm.cli import options, run_command
 from faultfarm.engine import requests
 from faultfarm.engine import run as engine
+from faultfarm.engine.context import Repeat
 from faultfarm.errors import FarmError, InputError
 from faultfarm.kernel.source.patches import patch_files
 from faultfarm.model.describe import troubles
@@ -66,34 +67,45 @@ def read_settings(folder: Path) -> dict[str, PatchSettings]:
         raise InputError(f"{path}: {error}") from None
 
 
-@dataclass
-class Scorer:
-    archive: Archive
-    # For each request without its patch, the cases that failed with one
-    catchers: defaultdict[Request, set[str]] = field(default_factory=lambda: defaultdict(set))
+def say(name: str, run: Run, found: str) -> None:
+    assert run.request
+    cases = run.request.keyword or " ".join(run.request.suites)
+    line = f"{name}, seed {run.request.seed}, {cases} (run {run.id}): {found}"
+    click.echo(strip_control_chars(line), err=True)
 
-    def attempt(self, request: Request, patch: Path, first: str | None) -> Catch | None:
-        """A case makes the same sequences by itself as in the whole run, and takes far less time."""
-        patched = request.with_kernel(patches=(*request.kernel.patches, str(patch.absolute())))
-        for keyword in [first, None] if first else [None]:
-            if catch := self._run(patched.model_copy(update={"keyword": keyword}), patch.stem):
-                self.catchers[request].add(catch.case)
-                return catch
-        return None
 
-    def check_controls(self) -> None:
-        for request, cases in self.catchers.items():
-            keyword = " or ".join(sorted(cases))
-            if catch := self._run(request.model_copy(update={"keyword": keyword}), "no patch"):
-                raise FarmError(f"{catch.case} fails with no patch too, so it has caught nothing")
+def fails_unpatched(request: Request, failed: Run, case: str, archive: Archive) -> bool:
+    """By the very sequence that failed, if the case has named one."""
+    replays = {(r.arch, r.id): r.replay for r in failed.results if r.id == case and r.replay}
+    control = engine.run(
+        request.model_copy(update={"keyword": None}),
+        archive,
+        Progress(),
+        repeat=Repeat(failed.id, replays),
+        is_wanted=lambda name: name == case,
+    )
+    # A replay that does not fail has no verdict.
+    has_replayed = replays and any(r.id == case and r.seconds for r in control.results)
+    fails = control.verdict == "fail" if has_replayed else bool(first_catch(control))
+    if fails:
+        say("no patch", control, f"{case} fails too, so that is no catch")
+    return fails
 
-    def _run(self, request: Request, name: str) -> Catch | None:
-        run = engine.run(request, self.archive, Progress())
-        catch = first_catch(run)
-        found = f"{catch.case} after {catch.seconds:.0f} s: {catch.reason}" if catch else "passes"
-        what = f"{name}, seed {request.seed}, {request.keyword or ' '.join(request.suites)}"
-        click.echo(strip_control_chars(f"{what} (run {run.id}): {found}"), err=True)
-        return catch
+
+def attempt(request: Request, patch: Path, first: str | None, archive: Archive) -> Catch | None:
+    """The cases named by `first` do by themselves what they do in the whole run, but sooner."""
+    patched = request.with_kernel(patches=(*request.kernel.patches, str(patch.absolute())))
+    for keyword in [first, None] if first else [None]:
+        run = engine.run(patched.model_copy(update={"keyword": keyword}), archive, Progress())
+        change = run.coverage.changed if run.coverage else None
+        if run.verdict == "error" and change and change.not_built:
+            say(patch.stem, run, "the patch is not compiled")
+            return None
+        if catch := first_catch(run):
+            say(patch.stem, run, f"{catch.case} after {catch.seconds:.0f} s: {catch.reason}")
+            return None if fails_unpatched(request, run, catch.case, archive) else catch
+        say(patch.stem, run, "passes")
+    return None
 
 
 def requests_of(
@@ -146,7 +158,7 @@ def detection(folder: Path, seeds: int, only: str | None, results: Path, **given
     base, patches = requests.request({**given, "fail_fast": True}), patch_files(folder)
     if len(base.arches) > 1 or not patches:
         raise InputError("give one --arch, and a folder with at least one .patch or .diff")
-    contenders, scorer = [only] if only else list(CONTENDERS), Scorer(Archive(results))
+    contenders = [only] if only else list(CONTENDERS)
     settings = defaultdict(PatchSettings, read_settings(folder))
 
     def score(contender: str, patch: Path) -> list[Catch | None]:
@@ -154,13 +166,12 @@ def detection(folder: Path, seeds: int, only: str | None, results: Path, **given
         first = own.first if contender == "faultfarm" else None
         tries: list[Catch | None] = []
         for request in requests_of(contender, base, own, seeds):
-            tries.append(scorer.attempt(request, patch, first))
+            tries.append(attempt(request, patch, first, Archive(results)))
             if 2 * max(sum(map(bool, tries)), tries.count(None)) > seeds:
                 break
         return tries
 
     rows = {patch.stem: [score(contender, patch) for contender in contenders] for patch in patches}
-    scorer.check_controls()
     click.echo(strip_control_chars("\n".join(table(rows, contenders))))
     click.echo(f"\n{base.arches[0]}, {base.kernel.flavor} flavour, from seed {base.seed}")
 

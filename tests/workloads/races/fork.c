@@ -50,7 +50,9 @@ static void check_inherited_protection(pid_t child)
 	for_each_page(i, WHOLE_REGION) {
 		uint64_t entry = 0;
 
-		if (region.pages[i].write_protected != YES || flags_of(i) & (DONT_FORK | WIPE_ON_FORK))
+		/* The bit of a poison marker means nothing. */
+		if (region.pages[i].write_protected != YES || region.pages[i].poisoned != NO ||
+		    flags_of(i) & (DONT_FORK | WIPE_ON_FORK))
 			continue;
 		must(pread(pagemap, &entry, sizeof(entry), (uintptr_t)address_of(i) / page_size * sizeof(entry)));
 		check(entry & PAGEMAP_UFFD_WP, "pagemap says page %ld is not uffd-wp in the child", number_of(i));

@@ -307,12 +307,16 @@ static int deal_operation(void)
 
 static void add_racing_loop(void)
 {
-	int dealt[RACING_OPERATIONS];
+	/* Racers fault only on pages that have gone, and few operations take any away. */
+	int dealt[RACING_OPERATIONS], drop = one_in(3) ? -1 : find_operation("dontneed");
 
 	for (int i = 0; i < RACING_OPERATIONS; i++)
 		dealt[i] = deal_operation();
-	for (int i = 0; i < RACING_STEPS; i++)
+	for (int i = 0; i < RACING_STEPS; i++) {
 		add_any(dealt[i % RACING_OPERATIONS], random_range());
+		if (i % RACING_OPERATIONS == 0)
+			add_any(drop, random_range());
+	}
 }
 
 void generate(struct sequence *made, uint64_t seed, long round, int steps)

@@ -206,7 +206,7 @@ static void race(long racer)
 	/* A busy racer runs on stale TLB entries. An idle one has none, and faults on those pages. */
 	long nap_us = racer && random_below(&random, 4) ? 100 << random_below(&random, 4) : 0;
 	/* Pages that one only reads stay the file's, or the zero page, for longer. */
-	bool only_reads = racer_count > 1 && !racer && !random_below(&random, 3);
+	bool only_reads = racer_count > 1 && !racer && random_below(&random, 3) < (has_all(PRIVATE | HAS_FILE) ? 2 : 1);
 
 	/* Away from at least some of the memory, so that hint faults migrate it */
 	if (has(HAS_NODES) && cpus_on_node(racer % 2))
