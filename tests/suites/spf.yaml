@@ -19,6 +19,22 @@ cases:
     expect:
       - speculative_pgfault >= 0.95 * pages
 
+  - name: mlocked
+    about: First touches of a locked VMA are speculative, and lock their pages
+    command: speculation --kind mlocked
+    expect:
+      - speculative_pgfault >= 0.95 * pages
+      - unevictable_pgs_mlocked >= pages
+
+  - name: falls-back-to-mmap-lock
+    about: With spf_mmap_lock, no fault takes the VMA lock
+    command: bench --load fault-anon --workers 2
+    guest: {append: fault_path=spf_mmap_lock}
+    expect:
+      - speculative_pgfault > 0
+      - spf_abort > 0
+      - vma_lock_success == 0
+
   - name: numa-hint
     about: Hint faults on local pages are speculative
     command: speculation --kind numa-hint

@@ -40,7 +40,7 @@ static void switches(void)
 	for (long page = 0; page < PAGES; page++)
 		word_at(memory + page * page_size) = 1;
 	locked = vmstat("vma_lock_success") - locked;
-	check(strcmp(path, "mmap_lock") ? locked >= PAGES / 2 : locked == 0,
+	check(strstr(path, "mmap_lock") ? locked == 0 : locked >= PAGES / 2,
 	      "with fault_path=%s, %ld of %d faults took the VMA lock", path, locked, PAGES);
 }
 

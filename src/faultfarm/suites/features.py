@@ -49,13 +49,14 @@ def expected_features(
     ram_disks = int(config.get("CONFIG_BLK_DEV_RAM_COUNT", 0)) * on("BLK_DEV_RAM", "DEVTMPFS")
     has_uffd, has_thp = on("USERFAULTFD"), on("TRANSPARENT_HUGEPAGE")
     has_debugfs = on("DEBUG_FS_ALLOW_ALL")
+    has_vma_locks = on("SMP") and release >= (6, 4) and not on("NO_PER_VMA_LOCK")
     features = {
         "hugetlb": on("HUGETLBFS"),
         "ram-disk": ram_disks >= 1,
         "second-ram-disk": ram_disks >= 2,
         "ext4": on("EXT4_FS"),
-        "fault-path": "controls" in series,
-        "vma-lock-stats": is_due("PER_VMA_LOCK_STATS", on("SMP") and release >= (6, 4)),
+        "fault-path": "controls" in series and not on("NO_PER_VMA_LOCK"),
+        "vma-lock-stats": is_due("PER_VMA_LOCK_STATS", has_vma_locks),
         "uffd-wp": on("USERFAULTFD") and can_protect,
         "uffd-wp-shared": has_markers,
         "uffd-wp-unpopulated": has_markers and release >= (6, 4),

@@ -61,6 +61,14 @@ static void first_touch(void)
 	read_back();
 }
 
+static void mlocked(void)
+{
+	empty();
+	must(mlock2(memory, PAGES * page_size, MLOCK_ONFAULT));
+	count(write_all);
+	read_back();
+}
+
 static void zero_page(void)
 {
 	empty();
@@ -177,7 +185,7 @@ void check_kind(const char *name)
 		{ "copy-zero-page", copy_zero_page }, { "access", access_bits },
 		{ "reuse", reuse }, { "cow", copy_on_write },
 		{ "numa-hint", numa_hint }, { "beside-mmap", beside_mmap },
-		{ "single-threaded", first_touch },
+		{ "mlocked", mlocked }, { "single-threaded", first_touch },
 	};
 
 	memory = map_guarded(PAGES * page_size, MAP_PRIVATE, -1);
