@@ -6,7 +6,7 @@ BIN := .venv/bin
 
 .PHONY: run setup setup-dev lab lab-down check lint test test-fast test-real test-long detection \
 	soak simulation false-alarms bisections interruptions bench bench-pages bench-coverage \
-	gcov-check reach race-rates repeatability
+	gcov-check reach race-rates repeatability slowdowns fault-paths
 
 # Real guests must not share the cores with other targets.
 .NOTPARALLEL:
@@ -49,6 +49,12 @@ test-fast: setup-dev
 
 detection: setup
 	$(BIN)/python scripts/detection.py '$(or $(PATCHES),kernel/regressions)' $(ARGS)
+
+slowdowns: setup
+	$(BIN)/python scripts/slowdowns.py '$(or $(PATCHES),kernel/regressions/slow)' $(ARGS)
+
+fault-paths: setup
+	$(BIN)/python scripts/fault_paths.py $(ARGS)
 
 race-rates: setup
 	$(BIN)/python scripts/race_rates.py $(ARGS)

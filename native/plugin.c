@@ -5,9 +5,6 @@
  *
  * With only=, code outside those ranges is not slowed down, and may not be recorded.
  * With rest=once, that code is recorded in the first part that reaches it.
- *
- * Distributions do not ship qemu-plugin.h, so the calls are declared here. They
- * are the same in every version of the interface from 1 (QEMU 7.2) to 4 (QEMU 10).
  */
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,25 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include "blocks.h"
+#include "qemu.h"
 
-#define CASE_MARK 0x7a170000 /* the runner calls it as each case begins: see lib/mark.c */
-#define KERNEL_SPACE (1ull << 63)
-#define USES_NO_REGISTERS 0
 #define NEVER UINT32_MAX
 #define GRAIN 64 /* bytes of code for each entry of `ignored` */
 #define GRAINS (1 << 20)
-
-struct tb;
-struct insn;
-
-size_t qemu_plugin_tb_n_insns(const struct tb *);
-uint64_t qemu_plugin_tb_vaddr(const struct tb *);
-struct insn *qemu_plugin_tb_get_insn(const struct tb *, size_t);
-uint64_t qemu_plugin_insn_vaddr(const struct insn *);
-size_t qemu_plugin_insn_size(const struct insn *);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t, void (*)(uint64_t, struct tb *));
-void qemu_plugin_register_vcpu_tb_exec_cb(struct tb *, void (*)(unsigned int, void *), int, void *);
-void qemu_plugin_register_atexit_cb(uint64_t, void (*)(uint64_t, void *), void *);
 
 int qemu_plugin_version = INTERFACE_VERSION;
 
@@ -97,7 +80,7 @@ static void on_translation(uint64_t id, struct tb *tb)
 	struct block *block;
 
 	(void)id;
-	if (start == CASE_MARK)
+	if (start == FIRST_MARK + CASE_MARK * MARK_SPACING)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_mark, USES_NO_REGISTERS, NULL);
 	if (start < KERNEL_SPACE || !(records_rest_once || is_watched(start, end)))
 		return;

@@ -1,4 +1,4 @@
-"""Compare a kernel with itself, again and again. Every change that is reported is a false alarm."""
+"""Compare a kernel with itself, or with harmless edits. Every reported change is a false alarm."""
 
 import random
 import statistics
@@ -21,11 +21,30 @@ from faultfarm.model.request import Request
 from faultfarm.suites.load import load_suites
 from faultfarm.suites.plan import plan_suite
 from faultfarm.suites.select import matcher
+from faultfarm.system.cache import scratch
 
 
 def _case_ids(request: Request) -> list[str]:
     plans = (plan_suite(suite, request) for suite in load_suites(request.suites))
     return list(filter(matcher(request.keyword), (p.id for plan in plans for p in plan)))
+
+
+def _harmless_patch(seed: int, folder: Path) -> str:
+    """Code and data that nothing uses, which move most of the kernel's to other addresses."""
+    dice = random.Random(seed)
+    code, data, zeroes = (dice.randrange(1, 9000) for _ in range(3))
+    lines = [
+        f"char harmless_data[{data}] = {{ 1 }}, harmless_zeroes[{zeroes}];",
+        f'asm(".pushsection .text; .rept {code}; nop; .endr; .popsection");',
+    ]
+    path = folder / f"harmless-{seed}.patch"
+    path.write_text(
+        "--- a/kernel/reboot.c\n+++ b/kernel/reboot.c\n@@ -1,2 +1,4 @@\n"
+        " // SPDX-License-Identifier: GPL-2.0-only\n"
+        + "".join(f"+{line}\n" for line in lines)
+        + " /*\n"
+    )
+    return str(path)
 
 
 @click.command()
@@ -36,11 +55,15 @@ def _case_ids(request: Request) -> list[str]:
     help="The number of cases in each comparison. Each comparison takes the next cases.",
 )
 @click.option("--budget", type=click.IntRange(0), default=DEFAULT_BUDGET)
+@click.option("--edits", is_flag=True, help="Build the second kernel with a new harmless edit.")
+@click.option("--timed", is_flag=True)
 @options.kernel
 @options.where
 @options.cases
 @options.archive
-def false_alarms(count: int, each: int | None, budget: int, results: Path, **given: Any) -> int:
+def false_alarms(
+    count: int, each: int | None, budget: int, edits: bool, timed: bool, results: Path, **given: Any
+) -> int:
     """Fails if more comparisons report a change than the stated error rate allows."""
     given |= {"flavor": given["flavor"] or "perf", "suites": given["suites"] or ("bench",)}
     first = requests.request(given)
@@ -50,14 +73,20 @@ def false_alarms(count: int, each: int | None, budget: int, results: Path, **giv
     for number in range(count):
         hand = {ids[(number * each + offset) % len(ids)] for offset in range(each)}
         request = first.model_copy(update={"seed": first.seed + number})
-        done, _ = compare(
-            {"one": request, "other": request},
-            until_clear(budget),
-            Archive(results),
-            Progress(),
-            command_line(),
-            is_wanted=hand.__contains__,
-        )
+        with scratch() as folder:
+            patches = (*request.kernel.patches, _harmless_patch(request.seed, folder))
+            done, _ = compare(
+                {
+                    "one": request,
+                    "other": request.with_kernel(patches=patches) if edits else request,
+                },
+                until_clear(budget),
+                Archive(results),
+                Progress(),
+                command_line(),
+                is_wanted=hand.__contains__,
+                timed=timed,
+            )
         if any(variant.verdict != "pass" for variant in done.variants) or not done.comparisons:
             raise FarmError(f"the kernel did not pass: faultfarm show {done.id}")
         changed = [m.metric for m in done.comparisons if m.verdict in ("better", "worse")]

@@ -21,7 +21,7 @@ from faultfarm.kernel.source.origin import without_password
 from faultfarm.kernel.variants import find_arch
 from faultfarm.model.bisection import Bisection, Question
 from faultfarm.model.comparison import Comparison
-from faultfarm.model.defaults import DEFAULT_BUDGET, DEFAULT_MIN_EFFECT
+from faultfarm.model.defaults import DEFAULT_BUDGET, default_effect
 from faultfarm.model.options import OPTIONS
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
@@ -64,7 +64,8 @@ def run_comparison(
     progress: Progress | None = None,
     *,
     budget: int = DEFAULT_BUDGET,
-    min_effect: float = DEFAULT_MIN_EFFECT,
+    min_effect: float | None = None,
+    timed: bool = False,
 ) -> Comparison:
     """The first variant is the baseline. The others may differ from it only in their kernels."""
     if not isinstance(variants, Mapping) or len(variants) < 2:
@@ -77,15 +78,11 @@ def run_comparison(
         if request.model_copy(update={"seed": seed}).key_fields() != alike[name].key_fields():
             raise InputError(f"the variant {name!r} differs from the first in more than its kernel")
         words += ["--variant", f"{name}: {shlex.join(request.kernel.arguments())}"]
-    words += [
-        *_shared(first.without("schedule")),
-        "--budget",
-        str(budget),
-        "--min-effect",
-        f"{100 * min_effect:g}",
-    ]
+    words += [*_shared(first.without("schedule")), "--budget", str(budget), *["--timed"] * timed]
+    if min_effect is not None:
+        words += ["--min-effect", f"{100 * min_effect:g}"]
     how = (until_clear(budget), _archive(results), progress or Progress())
-    return comparisons.compare(alike, *how, _command("compare", words), min_effect)[0]
+    return comparisons.compare(alike, *how, _command("compare", words), min_effect, timed=timed)[0]
 
 
 def run_bisection(
@@ -102,7 +99,9 @@ def run_bisection(
     """Find the commit that broke `case`, caused `crash`, or made the case's `metric` worse."""
     if not (case or crash) or (metric and (crash or not case)):
         raise InputError("give either a case or a crash (for a failure), or a case and its metric")
-    question = Question(case=case, crash=crash, metric=metric)
+    question = Question(
+        case=case, crash=crash, metric=metric, min_effect=default_effect(metric or "")
+    )
     asked = {"--metric": str(question)} if metric else {"--case": case, "--crash": crash}
     words = ["--good", good, "--bad", bad]
     words += [word for flag, value in asked.items() if value for word in (flag, value)]

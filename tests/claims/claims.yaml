@@ -4,6 +4,7 @@
 #
 # A claim about times is bounded at about half of the posting's gain, on a machine of its
 # size. One about a product has the nearest of our loads as its experiment, and is not run.
+# Under emulation, a claim with `counted` is judged by that cost in place of its time.
 
 - id: numa-tlb
   <<: &numa
@@ -13,7 +14,7 @@
   says: Migrating a page on a hint fault needs no TLB shootdown.
   figure: 98% fewer shootdowns, 4.7e7 to 9.7e5 for 9.2e6 pages
   experiment: &delayed-map
-    {suite: experiments, case: numa, flavor: debug, old: numa_delayed_map=0, new: numa_delayed_map=1}
+    {suite: experiments, case: numa, old: numa_delayed_map=0, new: numa_delayed_map=1}
   metric: tlb_shootdowns
   # These invalidate by broadcast, and count no interrupts.
   metric_on: {arm64: pgmigrate_pte_accessible, ppc64le: pgmigrate_pte_accessible}
@@ -24,9 +25,17 @@
   says: A workload whose pages migrate runs faster for it.
   figure: pmbench 5.5% faster
   needs_cpus: 64
-  experiment: {<<: *delayed-map, flavor: perf}
+  experiment: {<<: *delayed-map, case: pmbench}
   metric: rate
   at_least: 1.025
+
+- id: numa-two-threads
+  <<: *numa
+  says: Two threads on one page cost only a little more.
+  figure: the second thread takes a hint fault too, with no number
+  experiment: {<<: *delayed-map, case: numa-same-pages}
+  metric: pgfault
+  at_most: 2
 
 - id: numa-unmap-cycles
   <<: *numa
@@ -44,7 +53,11 @@
   figure: wait from 76.9 s to 1.38 ms
   hardware: a 1.5 GB Oracle database starting
   experiment: &mutex-table
-    {suite: experiments, case: hugetlb, flavor: debug, old: hugetlb_fault_mutexes=1, new: ""}
+    suite: experiments
+    case: hugetlb
+    flavor: debug
+    old: hugetlb_fault_mutexes=1
+    new: hugetlb_fault_mutexes={mutexes}
   metric: hugetlb_mutex_wait_us
   # A small guest has a small table, so some faults still collide.
   at_most: 0.25
@@ -92,7 +105,10 @@
   hardware: Android
   needs_product: Android and its applications
   experiment: &vma-bench
-    {suite: bench, case: launch-4, old: fault_path=mmap_lock, new: fault_path=vma_lock}
+    suite: bench
+    case: launch-4
+    <<: &before {old: "", old_kconfig: [CONFIG_NO_PER_VMA_LOCK=y]}
+    new: fault_path=vma_lock
   metric: rate
   at_least: 1.1
 
@@ -123,12 +139,13 @@
   experiment:
     suite: bench
     case: beside-writer-2
-    old: fault_path=mmap_lock
+    <<: *before
     middle: fault_path=vma_lock
-    new: fault_path=spf
+    new: fault_path=spf_mmap_lock
   metric: rate
   benefit: 0.6
   at_least: 1
+  counted: {metric: shared_writes, at_most: 1}
 
 - id: spf-database
   <<: &spf
@@ -139,7 +156,7 @@
   arch: ppc64le
   needs_product: a proprietary database
   experiment: &spf-ebizzy
-    {suite: bench, case: "ebizzy-{cpus}", old: fault_path=mmap_lock, new: fault_path=spf}
+    {suite: bench, case: "ebizzy-{cpus}", <<: *before, new: fault_path=spf_mmap_lock}
   metric: rate
   at_least: 1.15
 
@@ -195,6 +212,8 @@
   experiment: &spf-alone {<<: *spf-ebizzy, case: kernbench-1}
   metric: rate
   at_least: 0.98
+  # The posting's system time rose by up to 2.53%.
+  counted: {metric: instructions, at_most: 1.0253}
 
 - id: spf-single-threaded-share
   <<: *spf
@@ -245,6 +264,7 @@
   experiment: {<<: *spf-ebizzy, case: pft-1}
   metric: rate
   at_least: 0.98
+  counted: {metric: instructions, at_most: 1.02}
 
 - id: spf-will-it-scale
   <<: *review
@@ -265,6 +285,7 @@
   experiment: *spf-ebizzy
   metric: rate
   at_most: 1.1
+  disputes: spf-ebizzy
 
 - id: spf-pft-share
   <<: *review

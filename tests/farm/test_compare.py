@@ -12,6 +12,7 @@ from faultfarm.compare.claims import ClaimEvidence, evidence, load_claims, verdi
 from faultfarm.compare.reproduce import exit_status
 from faultfarm.compare.series import Pair, Series
 from faultfarm.compare.statistics import Estimate
+from faultfarm.instruments.base import as_measured
 from faultfarm.model.comparison import Round
 from faultfarm.model.reproduction import Answer
 from faultfarm.model.request import Request
@@ -64,7 +65,10 @@ def test_a_faster_kernel_passes(fake_farm, arguments):
 def test_a_changed_outcome_comes_first_and_is_not_tried_again(fake_farm, arguments):
     answer = fake_farm(*arguments("sound", "panics"))
     assert answer.status == 1
-    assert answer.stdout.startswith("OUTCOME x86_64 timed/victim: pass in v0, fail in v1\n")
+    assert answer.stdout.startswith(
+        "v1 fails timed/victim on x86_64, and v0 does not.\n\n"
+        "OUTCOME x86_64 timed/victim: pass in v0, fail in v1\n"
+    )
     assert answer.stderr.count("v1: timed/victim") == 1
     assert fake_farm(*arguments("panics", "sound")).status == 3
 
@@ -170,6 +174,27 @@ def test_a_claim_fails_only_on_the_architecture_it_was_made_for():
         return exit_status(load_claims([]), [Answer(arch=arch, verdict="contradicted", **fields)])
 
     assert (status("x86_64"), status("ppc64le")) == (1, 0)
+
+
+def test_of_two_postings_that_disagree_one_may_be_wrong():
+    def status(*verdicts):
+        fields = {"arch": "x86_64", "posting": "", "kernel_verdict": "pass"}
+        pairs = zip(("spf-ebizzy", "spf-ebizzy-review"), verdicts, strict=True)
+        answers = [Answer(id=name, verdict=verdict, **fields) for name, verdict in pairs]
+        return exit_status(load_claims([]), answers)
+
+    assert (status("contradicted", "reproduced"), status("contradicted", "contradicted")) == (0, 1)
+
+
+@pytest.mark.parametrize(("middle", "verdict"), [(1.2, "reproduced"), (1.8, "contradicted")])
+def test_under_emulation_a_cost_stands_in_for_a_time(middle, verdict):
+    (claim,) = load_claims(["spf-three-way"])
+    case = as_measured(CASE, ["costs"])
+    trial = Trial("x86_64", {"a": case}, ["old", "middle", "new"], 0.03, is_counted=True)
+    levels = zip(trial.variants, (2, middle, 1), strict=True)
+    samples = {name: {"a": {"shared_writes": writes}} for name, writes in levels}
+    trial.rounds += [Round(arch="x86_64", cases=["a"], samples=samples)] * 4
+    assert verdict_on(claim, evidence(claim, trial)) == verdict
 
 
 def test_claims_that_cannot_run_here(farm):

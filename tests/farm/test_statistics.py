@@ -12,7 +12,8 @@ from simulation import CASE, false_alarms, power
 from faultfarm.compare.analysis import Trial
 from faultfarm.compare.schedule import until_clear
 from faultfarm.compare.statistics import FIRST_LOOK, estimate, plain_estimate
-from faultfarm.model.comparison import Round
+from faultfarm.compare.wording import cells
+from faultfarm.model.comparison import Round, verdicts_of
 from faultfarm.system.formatting import amount, change
 
 
@@ -73,6 +74,23 @@ def test_tiny_and_zero_baselines():
     found = measures({"pgfault": 0}, {"pgfault": 10_000})["pgfault"]
     assert (found.verdict, found.is_near_zero, round(found.ratio)) == ("worse", True, 500)
     assert measures({"rate": 0}, {"rate": 0})["rate"].verdict == "same"
+
+
+def test_levels_agree_with_the_change():
+    trial = trial_of({}, {})
+    for done, (old, new) in zip(trial.rounds, [(100, 99), (101, 100), (50, 100)] * 3, strict=False):
+        done.samples["old"]["a"]["rate"], done.samples["new"]["a"]["rate"] = old, new
+    (found,) = trial.measures("emulated")
+    assert found.after / found.before == pytest.approx(found.ratio)
+
+
+def test_what_is_no_percentage_is_put_in_words():
+    assert cells(measures({"pgfault": 10_000}, {"pgfault": 0})["pgfault"]) == ("-100%", "")
+    assert cells(measures({"pgfault": 0}, {"pgfault": 10_000})["pgfault"]) == ("from 0", "")
+    assert verdicts_of([measures({"pgfault": 0}, {"pgfault": 0})["pgfault"]]) == []
+    noisy = trial_of({}, {}, rounds=3)
+    noisy.rounds[0].samples["new"]["a"]["rate"] = 900
+    assert cells(noisy.measures("emulated")[0])[1] == "too wide to tell"
 
 
 def test_what_only_one_kernel_counts_is_not_judged():

@@ -5,6 +5,7 @@ defaults:
   guest: {timed: true}
   lock_stats: true
   per: operations
+  count: --steps 4
   try_set:
     # Hint faults would come and go with the scanner's timer.
     /proc/sys/kernel/numa_balancing: 0
@@ -17,6 +18,17 @@ cases:
     about: Threads fault on one VMA, in the manner of pft
     command: bench --load pft
     sweep: --workers
+
+  - name: pft-apart
+    about: The same on a VMA for each thread
+    command: bench --load pft-apart
+    sweep: --workers
+    needs: {cpus: 4}
+
+  - name: split-vmas
+    about: mprotect splits and merges empty VMAs
+    command: bench --load split-vmas
+    count: --steps 2
 
   - name: "{load}-threads"
     about: Each thread maps, faults and unmaps, in the manner of will-it-scale
@@ -41,11 +53,13 @@ cases:
   - name: launch
     about: An application's launch, with 25 new threads for each worker
     command: bench --load launch
+    count: --steps 1
     sweep: --workers
 
   - name: pool
     about: A thread pool grows for a spike; the latency is until a thread can work
     command: bench --load pool
+    count: --steps 2
     sweep: --workers
     metrics: &latency
       p50: {unit: us, kind: time, better: lower}
@@ -54,6 +68,7 @@ cases:
   - name: beside-writer
     about: The latency of faults while another thread calls mprotect on another VMA
     command: bench --load beside-writer
+    count: --steps 2
     sweep: --workers
     metrics:
       <<: *latency
@@ -69,6 +84,7 @@ cases:
   - name: zerocopy
     about: TCP zerocopy receive on the loopback, beside madvise
     command: bench --load zerocopy
+    count: --steps 32
     sweep: --workers
     needs: {config: [INET]}
     metrics:
@@ -81,28 +97,33 @@ cases:
   - name: kernbench
     about: Many short single-threaded processes, the case that must not get slower
     command: bench --load kernbench --as processes
+    count: --steps 2
     sweep: --workers
 
   - name: hackbench
     about: The real hackbench, with a group of eight threads for each worker
     command: bench --load hackbench
+    count: --steps 1
     sweep: --workers
     needs: {config: [UNIX], programs: [hackbench]}
 
   - name: redis
     about: The real redis takes writes and saves in the background
     command: bench --load redis
+    count: --steps 1
     needs: {config: [UNIX, INET], programs: [redis-server, redis-benchmark]}
 
   - name: hugetlb
     about: Threads fault in one hugetlb mapping of a twentieth of memory
     command: hugetlb-parallel --percent 5 --passes 2
+    count: &few-huge-pages --costs --pages-each 4 --passes 1
     sweep: --threads
     needs: {config: [HUGETLBFS]}
 
   - name: hugetlb-shared
     about: The same on a shared mapping, with a thread on each CPU
     command: hugetlb-parallel --percent 5 --passes 2 --shared
+    count: *few-huge-pages
     needs: {config: [HUGETLBFS]}
 
   - name: hugetlb-cow
@@ -117,6 +138,7 @@ cases:
     sweep: --threads
     <<: &numa
       needs: {config: [NUMA_BALANCING], nodes: 2, cpus: 2}
+      count: --costs --pages-each 256
       per: numa_pages_migrated
       try_set:
         /proc/sys/kernel/numa_balancing: 1
@@ -134,10 +156,17 @@ cases:
     <<: *numa
 
   - name: "{load}"
-    about: One kind of fault or page-table change
+    about: One kind of fault
     matrix:
-      load: [zero-page, shmem-read, cow, reuse, mprotect, mremap]
+      load: [zero-page, shmem-read, cow, reuse]
     command: bench --load {load}
+
+  - name: "{load}"
+    about: One kind of page-table change
+    matrix:
+      load: [mprotect, mremap]
+    command: bench --load {load}
+    count: --steps 32
 
   - name: "{load}"
     about: Faults on an ext4 file, cached or not
@@ -170,8 +199,14 @@ cases:
   - name: thp-{load}
     about: One kind of fault or change, on a transparent huge page
     matrix:
-      load: [zero-page, reuse, mprotect, mremap, split]
+      load: [zero-page, reuse, mprotect, mremap]
     command: bench --load {load} --memory thp
+    count: --steps 16
+    needs: *thp
+
+  - name: thp-split
+    about: A transparent huge page is split
+    command: bench --load split --memory thp
     needs: *thp
 
   - name: thp-migrate

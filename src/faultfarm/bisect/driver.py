@@ -15,12 +15,13 @@ from faultfarm.bisect.tester import RunTester
 from faultfarm.bisect.text import bisection_text
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import FarmError, InputError
-from faultfarm.instruments.base import as_measured
+from faultfarm.instruments.base import adapted, as_measured
 from faultfarm.kernel.build.kconfig import keyed_options
 from faultfarm.kernel.source.origin import commits_of
 from faultfarm.kernel.source.patches import Patch, find_patches
 from faultfarm.kernel.variants import find_arch
 from faultfarm.model.bisection import Bisection, Question, Step
+from faultfarm.model.costs import COSTS, COUNTED
 from faultfarm.model.describe import MAX_TRACE_LINES, trace_text
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
@@ -95,10 +96,12 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
 
 def _cases(request: Request, question: Question) -> tuple[Request, Matcher, Case | None]:
     """Each boot runs the case in question, and any that -k adds."""
+    if question.metric in COUNTED and COSTS not in request.instruments:
+        request = request.model_copy(update={"instruments": (*request.instruments, COSTS)})
     check_request(request)
     suites, keyword = load_suites(request.suites), request.keyword
     known = {
-        p.id: as_measured(p.case, request.instruments)
+        p.id: as_measured(adapted(p, request.instruments).case, request.instruments)
         for suite in suites
         for p in plan_suite(suite, request)
     }
@@ -108,6 +111,8 @@ def _cases(request: Request, question: Question) -> tuple[Request, Matcher, Case
     if name not in known and (question.metric or not any(suite.selftests for suite in suites)):
         like = "".join(f"; is it {c}?" for c in difflib.get_close_matches(name, known, n=1))
         raise InputError(f"no case {name!r} in {', '.join(suite.name for suite in suites)}{like}")
+    if question.metric in COUNTED and known[name].count is None:
+        raise InputError(f"{name} has no `count:` in its suite, so its costs cannot be counted")
     is_added = matcher(keyword) if keyword else lambda _: False
     request = request.model_copy(update={"keyword": f"{name} or ({keyword})" if keyword else name})
     return request, lambda case: case == name or is_added(case), known.get(name)

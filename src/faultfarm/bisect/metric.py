@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from faultfarm.bisect.history import History
 from faultfarm.bisect.judge import CommitTester, Evidence, Judge, Limits, Range, narrow
 from faultfarm.compare import statistics
+from faultfarm.compare.functions import function_costs
 from faultfarm.compare.series import Both, Series, series_of
 from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, ROUNDS_FOR_A_CHANGE
 from faultfarm.errors import InputError
 from faultfarm.model.bisection import Mark, Question
 from faultfarm.model.comparison import Metrics
-from faultfarm.model.run import Outcome
+from faultfarm.model.run import Outcome, Result
 from faultfarm.suites.schema import Case
-from faultfarm.system.formatting import amount, change
+from faultfarm.system.formatting import change, level
 
 ALPHA_TO_STEER = 0.2  # a wrong turn costs builds, not correctness
 
@@ -71,21 +72,28 @@ class MetricJudge(Judge[Samples]):
             return "the baseline" if evidence.own else evidence.why_useless or "not measured"
         series = self._series(evidence)
         levels, logs = series.levels(), series.log_ratios
-        level = f"{amount(levels.after)} {levels.unit}".strip()
+        reached = f"{level(levels.after)} {levels.unit}".strip()
         moved = "" if levels.is_near_zero else f", {change(math.exp(sum(logs) / len(logs)))}"
         unsure = ", not clearly good or bad" * bool(self._gap and self.mark(evidence) == "skip")
-        return f"{level}{moved} in {len(logs)} rounds{unsure}"
+        return f"{reached}{moved} in {len(logs)} rounds{unsure}"
 
     def signature(self) -> str:
         series = self._series(self.evidence[self.history.bad])
         levels, found = series.levels(), statistics.estimate(series.log_ratios, ALPHA)
-        text = f"{amount(levels.before)} -> {amount(levels.after)} {levels.unit}".strip()
+        text = f"{level(levels.before)} -> {level(levels.after)} {levels.unit}".strip()
         if not levels.is_near_zero:
             text += f", {change(found.ratio)} ({change(found.low)} to {change(found.high)})"
         witness = self.evidence[self.history.bad].witness
         result = witness.result(self._id) if witness else None
         is_emulated = series.is_time and result and result.timing == "emulated"
-        return text + ", timed under emulation" * bool(is_emulated)
+        return text + self._cause(result) + ", timed under emulation" * bool(is_emulated)
+
+    def _cause(self, bad: Result | None) -> str:
+        """Of a cost. A journal keeps no profiles, so a resumed bisection may not know."""
+        good = self._baseline.witness.result(self._id) if self._baseline.witness else None
+        profiles = [r.profiles.get(self._asked.metric or "") for r in (good, bad) if r]
+        sides = [[profile] for profile in profiles if profile]
+        return f", in {function_costs(*sides)[0].name}" if len(sides) == 2 else ""
 
     @property
     def _baseline(self) -> Samples:

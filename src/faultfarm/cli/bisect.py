@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from faultfarm.cli import options
-from faultfarm.cli.comparisons import command_line
+from faultfarm.cli.comparisons import DEFAULT_EFFECTS, command_line
 from faultfarm.cli.output import print_json
 from faultfarm.errors import InputError
-from faultfarm.model.defaults import DEFAULT_MIN_EFFECT
+from faultfarm.model.defaults import default_effect
 
 if TYPE_CHECKING:
     from faultfarm.archive.folders import Archive
     from faultfarm.model.bisection import Bisection, Question
 
 
-def _fraction(_context: click.Context, _option: click.Parameter, percent: float) -> float:
+def _fraction(
+    _context: click.Context, _option: click.Parameter, percent: float | None
+) -> float | None:
+    if percent is None:
+        return None
     if math.isnan(percent):
         raise click.BadParameter("the value is not a number")
     return percent / 100
@@ -68,11 +72,9 @@ def _fraction(_context: click.Context, _option: click.Parameter, percent: float)
 @click.option(
     "--min-effect",
     type=click.FloatRange(0, 1000),
-    default=100 * DEFAULT_MIN_EFFECT,
-    show_default=True,
     callback=_fraction,
     metavar="PERCENT",
-    help="The smallest change of a metric that counts as a regression.",
+    help=f"The smallest change of a metric that counts as a regression.  {DEFAULT_EFFECTS}",
 )
 @click.option(
     "--afresh",
@@ -135,10 +137,9 @@ def _question(given: dict[str, Any]) -> "Question":
         return Question(case=case, crash=crash, **how)
     case, _, name = metric.rpartition(":")
     if "/" not in case or not name:
-        raise InputError(
-            f"--metric {metric!r} must be CASE:NAME, such as bench/cow:rate or bench/cow:pgfault"
-        )
-    return Question(case=case, metric=name, min_effect=given["min_effect"])
+        raise InputError(f"--metric {metric!r} must be CASE:NAME, such as bench/cow:instructions")
+    effect = default_effect(name) if given["min_effect"] is None else given["min_effect"]
+    return Question(case=case, metric=name, min_effect=effect)
 
 
 def print_bisection(bisection: "Bisection", archive: "Archive", *, as_json: bool) -> int:

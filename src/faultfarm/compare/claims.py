@@ -10,10 +10,12 @@ from faultfarm.compare.analysis import Trial
 from faultfarm.compare.series import Pair, Series
 from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, Estimate, estimate
 from faultfarm.errors import InputError
+from faultfarm.model.comparison import JUDGED_COUNTERS
 from faultfarm.model.options import DEFAULT_SERIES, Flavor
 from faultfarm.model.reproduction import ClaimVerdict
 from faultfarm.suites.schema import Strict
 from faultfarm.suites.yamlfile import read_yaml, validated
+from faultfarm.system.formatting import level
 from faultfarm.system.paths import CLAIMS
 
 # Fewer than a comparison takes: there is one metric, and its bound is far from "no change".
@@ -23,11 +25,19 @@ ROUNDS_FOR_A_CLAIM = 4
 class Experiment(Strict):
     suite: str  # a built-in suite, or a file beside the claims
     case: str  # {cpus} stands for the guest's CPUs
-    old: str  # boot arguments
+    old: str  # boot arguments; {mutexes} stands for two to each CPU
     new: str
     middle: str | None = None  # a third way, said to give a part of the new one's benefit
+    old_kconfig: tuple[str, ...] = ()
     flavor: Flavor = "perf"
     series: tuple[str, ...] = DEFAULT_SERIES
+
+
+class CountedBound(Strict):
+    """What stands in for a time under emulation."""
+
+    metric: str
+    at_most: float
 
 
 class Claim(Strict):
@@ -46,6 +56,8 @@ class Claim(Strict):
     benefit: float | None = None  # the ratio is of the middle way to this much of the gain
     at_most: float | None = None
     at_least: float | None = None
+    counted: CountedBound | None = None
+    disputes: str | None = None  # a claim of another posting that cannot hold together with it
 
     @model_validator(mode="after")
     def _can_be_contradicted(self) -> Self:
@@ -62,7 +74,18 @@ class Claim(Strict):
         whole = self.share_of or "its old value"
         if self.benefit:
             whole = f"the value that {self.benefit:.0%} of the gain would give"
-        return f"{self.metric} is {bounds} of {whole}"
+        emulated = f"; under emulation, {self.as_counted().holds_if}" if self.counted else ""
+        return f"{self.metric} is {bounds} of {whole}{emulated}"
+
+    @property
+    def can_be_counted(self) -> bool:
+        return bool(self.counted or self.share_of or self.metric in JUDGED_COUNTERS)
+
+    def as_counted(self) -> "Claim":
+        if not self.counted:
+            return self
+        bound = {"metric": self.counted.metric, "at_most": self.counted.at_most, "at_least": None}
+        return self.model_copy(update={**bound, "counted": None})
 
 
 def load_claims(names: Sequence[str]) -> list[Claim]:
@@ -83,6 +106,7 @@ class ClaimEvidence:
 
 
 def evidence(claim: Claim, trial: Trial) -> ClaimEvidence | None:
+    claim = claim.as_counted() if trial.is_counted else claim
     found = {(s.variant, s.name): s for s in trial.series() if len(s.pairs) >= FIRST_LOOK}
     metric = claim.metric_on.get(trial.arch, claim.metric)
     if not (series := found.get(("new", metric))):
@@ -111,15 +135,19 @@ def _part_of_the_gain(claim: Claim, part: float, new: Series, middle: Series) ->
     series, gain = replace(middle, pairs=pairs), estimate(new.log_ratios, ALPHA)
     old, way = new.levels(), claim.experiment
     remark = (
-        f"{way.old} {old.before:,.0f}, {way.middle} {middle.levels().after:,.0f}, "
-        f"{way.new} {old.after:,.0f}"
+        f"{way.old or ' '.join(way.old_kconfig)} {level(old.before)}, "
+        f"{way.middle} {level(middle.levels().after)}, {way.new} {level(old.after)}"
     )
-    if is_moot := gain.low <= 1:
+    if is_moot := gain.high >= 1 if new.better == "lower" else gain.low <= 1:
         remark += "; no clear gain was measured, so a share of the gain cannot be checked"
+    else:
+        share = (middle.levels().after - old.before) / (old.after - old.before)
+        remark += f"; that is {share:.0%} of the gain"
     return ClaimEvidence(series, estimate(series.log_ratios, ALPHA), remark, is_moot)
 
 
 def verdict_on(claim: Claim, seen: ClaimEvidence) -> ClaimVerdict:
+    claim = claim.as_counted() if seen.series.is_cost else claim
     least, most, found = claim.at_least or 0, claim.at_most or float("inf"), seen.estimate
     if found.rounds < ROUNDS_FOR_A_CLAIM or seen.is_moot:
         return "inconclusive"

@@ -1,13 +1,13 @@
 """Build every variant, then boot them in turn, round after round."""
 
 import random
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import cast
 
 from faultfarm.archive.folders import Archive
 from faultfarm.compare.analysis import Trial
+from faultfarm.compare.rounds import Sampler
 from faultfarm.compare.schedule import Schedule
 from faultfarm.compare.statistics import ALPHA
 from faultfarm.compare.text import comparison_text
@@ -20,19 +20,22 @@ from faultfarm.instruments.base import as_measured
 from faultfarm.model.comparison import (
     Comparison,
     Measure,
-    Metrics,
     OutcomeChange,
-    Round,
     VariantInfo,
+    is_conclusive,
 )
-from faultfarm.model.defaults import DEFAULT_MIN_EFFECT
+from faultfarm.model.costs import COSTS
+from faultfarm.model.defaults import DEFAULT_COST_EFFECT, DEFAULT_MIN_EFFECT
 from faultfarm.model.describe import describe_source, never_started
 from faultfarm.model.progress import Progress, TroublesOnly
 from faultfarm.model.request import Request
-from faultfarm.model.run import Outcome, Result, Run, Verdict
+from faultfarm.model.run import Outcome, Run, Verdict
 from faultfarm.suites.schema import Case
 from faultfarm.suites.select import Matcher
+from faultfarm.system import host
 from faultfarm.system.interrupts import shielded
+
+_DEBUGGING = ("PROVE_LOCKING", "LOCK_STAT", "DEBUG_VM", "KASAN", "KCSAN", "DEBUG_PAGEALLOC")
 
 
 def compare(
@@ -41,11 +44,19 @@ def compare(
     archive: Archive,
     progress: Progress,
     command: str,
-    min_effect: float = DEFAULT_MIN_EFFECT,
+    min_effect: float | None = None,
     is_wanted: Matcher | None = None,
+    *,
+    timed: bool = False,
+    require_conclusive: bool = False,
 ) -> tuple[Comparison, list[Trial]]:
-    """The requests differ in their kernels alone. An interruption keeps the rounds so far."""
+    """The requests differ in their kernels alone. An interruption keeps the rounds so far.
+
+    Unless `timed`, an emulated guest counts the costs of each case that can do fixed work.
+    """
     first = next(iter(variants.values()))
+    cost_effect = DEFAULT_COST_EFFECT if min_effect is None else min_effect
+    min_effect = DEFAULT_MIN_EFFECT if min_effect is None else min_effect
     for request in variants.values():
         check_request(request)
     with ExitStack() as stack:
@@ -56,7 +67,7 @@ def compare(
             )
             for name, request in variants.items()
         }
-        trials, is_whole = [], False
+        trials, is_whole = list[Trial](), False
         with suppress(KeyboardInterrupt):
             for each in opened.values():
                 each.keep_journal()
@@ -65,16 +76,16 @@ def compare(
             is_futile = any(is_unbuilt(each.arch_runs) for each in opened.values())
             for index, arch in enumerate(() if is_futile else first.arches):
                 arch_runs = {name: each.arch_runs[index] for name, each in opened.items()}
-                cases = {
-                    p.id: as_measured(p.case, first.instruments)
-                    for arch_run in arch_runs.values()
-                    for p in arch_run.plan
-                }
-                alpha = ALPHA / len(first.arches)
-                trials.append(Trial(arch, cases, list(arch_runs), min_effect, alpha))
-                _sample(
-                    trials[-1], arch_runs, schedule, random.Random(first.seed + index), progress
-                )
+                dice, active = random.Random(first.seed + index), next(iter(opened.values()))
+                sampler, spent = Sampler(active, arch_runs, schedule, dice, progress), 0.0
+                groups = _cases_by_method(list(arch_runs.values()), timed=timed)
+                for is_counted, cases in groups.items():
+                    alpha = ALPHA / len(first.arches) / len(groups)
+                    trial = Trial(arch, cases, list(arch_runs), min_effect, alpha, spent=spent)
+                    trial.cost_effect, trial.is_counted = cost_effect, is_counted
+                    trials.append(trial)
+                    sampler.sample(trial)
+                    spent += sum(done.seconds for done in trial.rounds)
             is_whole = True
         stack.enter_context(shielded())
         unarchived: list[NotArchivedError] = []
@@ -82,14 +93,19 @@ def compare(
         baseline = next(iter(finished.values()))
         boots = {boot.arch: boot for boot in baseline.boots if boot.guest}
         measures = [m for t in trials if t.arch in boots for m in t.measures(boots[t.arch].timing)]
+        is_answered = is_whole and (is_conclusive(measures) or not require_conclusive)
+        is_local = next(iter(opened.values())).target.uses_host_cpus
         comparison = Comparison(
             id=staging.id,
             started=staging.started,
             seconds=staging.age(),
-            verdict=_verdict(list(finished.values()), measures, is_whole=is_whole),
+            verdict=_verdict(list(finished.values()), measures, is_whole=is_answered),
             command=command,
             min_effect=min_effect,
-            variants=[_describe(name, run) for name, run in finished.items()],
+            cost_effect=cost_effect if any(m.is_cost for m in measures) else None,
+            levels="geometric means",
+            host=host.description() if is_local else None,
+            variants=[_describe(name, run, opened[name]) for name, run in finished.items()],
             machines={
                 arch: f"{boot.machine}, {boot.timing}, {boot.guest.get('cpus')} CPUs, "
                 f"{boot.guest.get('nodes')} nodes"
@@ -109,6 +125,21 @@ def compare(
     return comparison, trials
 
 
+def _cases_by_method(arch_runs: Sequence[ArchRun], *, timed: bool) -> dict[bool, dict[str, Case]]:
+    """Those that are counted, and those that are timed. The runs are made ready for that."""
+    can_count = any(p.case.count is not None for each in arch_runs for p in each.plan)
+    built = [arch_run for arch_run in arch_runs if arch_run.setup]
+    if can_count and not timed and all(arch_run.can_use(COSTS) for arch_run in built):
+        for arch_run in built:
+            arch_run.use(COSTS)
+    groups: dict[bool, dict[str, Case]] = {}
+    for arch_run in built or arch_runs:
+        for planned in arch_run.plan:
+            case = as_measured(planned.case, arch_run.instruments)
+            groups.setdefault(arch_run.is_counted(planned), {})[planned.id] = case
+    return groups
+
+
 def _finish(active: runs.ActiveRun, unarchived: list[NotArchivedError]) -> Run:
     """A full archive must not cost the other variants, or the table."""
     try:
@@ -116,44 +147,6 @@ def _finish(active: runs.ActiveRun, unarchived: list[NotArchivedError]) -> Run:
     except NotArchivedError as error:
         unarchived.append(error)
         return cast(Run, error.entry)
-
-
-def _sample(
-    trial: Trial,
-    arch_runs: dict[str, ArchRun],
-    schedule: Schedule,
-    dice: random.Random,
-    shown: Progress,
-) -> None:
-    ready = {name: arch_run for name, arch_run in arch_runs.items() if arch_run.setup}
-    shown.doing(trial.arch, "warming up")
-    for arch_run in ready.values():
-        arch_run.warm_up()
-    while ready and (cases := schedule(trial)):
-        done, started = Round(arch=trial.arch, cases=cases), time.monotonic()
-        for name in dice.sample(list(ready), len(ready)):
-            count = f"{len(cases)} case{'s' * (len(cases) > 1)}"
-            shown.doing(trial.arch, f"round {len(trial.rounds) + 1}: {name}, {count}")
-            results = ready[name].sample(cases)
-            done.samples[name] = {
-                r.id: _comparable(r, trial.cases[r.id])
-                for r in results
-                if r.outcome is Outcome.PASS
-            }
-        done.seconds = round(time.monotonic() - started, 2)
-        trial.rounds.append(done)
-        # A variant that cannot boot leaves, and the others go on.
-        for name in [name for name, passed in done.samples.items() if not passed]:
-            del ready[name], done.samples[name]
-        if trial.variants[0] not in ready or len(ready) < 2:
-            break
-    shown.doing(trial.arch, None)
-
-
-def _comparable(result: Result, case: Case) -> Metrics:
-    """Less what the program printed and its suite does not declare, which is no counter."""
-    undeclared = result.metric_info.keys() - {*case.metrics, case.per}
-    return {name: value for name, value in result.metrics.items() if name not in undeclared}
 
 
 def _verdict(finished: Sequence[Run], measures: Sequence[Measure], *, is_whole: bool) -> Verdict:
@@ -172,11 +165,18 @@ def _verdict(finished: Sequence[Run], measures: Sequence[Measure], *, is_whole: 
     return "pass" if is_whole and has_all and is_sound else "error"
 
 
-def _describe(name: str, run: Run) -> VariantInfo:
+def _describe(name: str, run: Run, active: runs.ActiveRun) -> VariantInfo:
     assert run.request
     kernel = run.request.kernel
     parts = [describe_source(run), *kernel.kconfig, kernel.append]
-    return VariantInfo(name=name, run=run.id, verdict=run.verdict, kernel=" ".join(parts).strip())
+    configs = [each.setup.kernel.config for each in active.arch_runs if each.setup]
+    return VariantInfo(
+        name=name,
+        run=run.id,
+        verdict=run.verdict,
+        kernel=" ".join(parts).strip(),
+        debugging=[o for o in _DEBUGGING if any(f"CONFIG_{o}" in config for config in configs)],
+    )
 
 
 def _outcome_changes(finished: Mapping[str, Run]) -> Iterator[OutcomeChange]:

@@ -28,10 +28,12 @@ def reproduce(
     archive: Archive,
     progress: Progress,
     command: str,
+    *,
+    timed: bool = False,
 ) -> list[Answer]:
     check_where(where)
     with archive.staging() as staging:
-        answers = _answer_all(claims, where, budget, archive, progress, command)
+        answers = _answer_all(claims, where, budget, archive, progress, command, timed=timed)
         done = Reproduction(
             id=staging.id,
             started=staging.started,
@@ -51,15 +53,18 @@ def _answer_all(
     archive: Archive,
     progress: Progress,
     command: str,
+    *,
+    timed: bool,
 ) -> list[Answer]:
     answers: list[Answer] = []
-    sharing: dict[Experiment, list[Claim]] = {}
+    sharing: dict[tuple[Experiment, bool], list[Claim]] = {}
     for claim in claims:
         if unrun := _obstacle(claim, where):
             answers += [unrun.model_copy(update={"arch": arch}) for arch in where.arches]
         else:
-            sharing.setdefault(claim.experiment, []).append(claim)
-    for experiment, group in sharing.items():
+            is_timed = timed or not claim.can_be_counted
+            sharing.setdefault((claim.experiment, is_timed), []).append(claim)
+    for (experiment, is_timed), group in sharing.items():
         case = experiment.case.format(cpus=where.cpus or GuestSpec().cpus)
         schedule = _until_answered(group, budget)
         variants = _variants(experiment, case, where)
@@ -68,7 +73,7 @@ def _answer_all(
         is_wanted = f"{experiment.suite}/{case}".__eq__
         with passing_on_interrupts():
             comparison, trials = compare(
-                variants, schedule, archive, progress, command, is_wanted=is_wanted
+                variants, schedule, archive, progress, command, is_wanted=is_wanted, timed=is_timed
             )
         if comparison.was_interrupted:
             raise InterruptError
@@ -79,9 +84,18 @@ def _answer_all(
 
 
 def exit_status(claims: Sequence[Claim], answers: Sequence[Answer]) -> int:
-    """A posting promises nothing for an architecture that it did not measure."""
-    home = {claim.id: claim.arch for claim in claims}
-    refuted = any(a.verdict == "contradicted" and home[a.id] in (a.arch, None) for a in answers)
+    """A posting promises nothing for an architecture that it did not measure.
+
+    Of two postings that disagree, one must be wrong. That is a failure only if both are.
+    """
+    by_id = {claim.id: claim for claim in claims}
+    wrong = {(a.id, a.arch) for a in answers if a.verdict == "contradicted"}
+    rivals = {c.id: c.disputes for c in claims if c.disputes and c.disputes in by_id}
+    rivals |= {rival: name for name, rival in rivals.items()}
+    refuted = any(
+        by_id[name].arch in (arch, None) and (rivals.get(name, name), arch) in wrong
+        for name, arch in wrong
+    )
     verdicts = {answer.kernel_verdict for answer in answers if answer.kernel_verdict}
     if refuted or "fail" in verdicts:
         return EXIT_STATUS["fail"]
@@ -103,13 +117,16 @@ def _variants(experiment: Experiment, case: str, where: Request) -> dict[str, Re
     file = CLAIMS / f"{experiment.suite}.yaml"
     cases = {"suites": (str(file) if file.exists() else experiment.suite,), "keyword": case}
     ways = {"old": experiment.old, "middle": experiment.middle, "new": experiment.new}
+    mutexes = 1 << (2 * (where.cpus or GuestSpec().cpus) - 1).bit_length()
+    common = where.model_copy(update={"kernel": KernelRequest(), **cases})
+    common = common.with_kernel(series=experiment.series, flavor=experiment.flavor)
     return {
-        name: where.model_copy(update={"kernel": kernel, **cases})
+        name: common.with_kernel(
+            append=append.format(mutexes=mutexes),
+            kconfig=experiment.old_kconfig if name == "old" else (),
+        )
         for name, append in ways.items()
         if append is not None
-        for kernel in [
-            KernelRequest(series=experiment.series, flavor=experiment.flavor, append=append)
-        ]
     }
 
 

@@ -16,6 +16,13 @@ from faultfarm.model.comparison import (
     Metrics,
     Round,
 )
+from faultfarm.model.costs import (
+    COST_FLOOR,
+    COST_METRICS,
+    INSTRUCTIONS,
+    ZONE_FLOOR,
+    ZONE_INSTRUCTIONS,
+)
 from faultfarm.suites.schema import Case
 
 
@@ -40,15 +47,24 @@ class Series:
     def log_ratios(self) -> list[float]:
         return [math.log(max(p.after, p.floor) / max(p.before, p.floor)) for p in self.pairs]
 
+    @property
+    def is_cost(self) -> bool:
+        return self.name in COST_METRICS and not self.is_counter
+
     def levels(self) -> Levels:
+        """Geometric means, whose ratio is the estimated change. Medians if one is next to zero."""
         before, after, floor = map(statistics.median, zip(*self.pairs, strict=True))
+        is_near_zero = min(before, after) < floor
+        if not is_near_zero:
+            before = _geometric_mean([max(p.before, p.floor) for p in self.pairs])
+            after = _geometric_mean([max(p.after, p.floor) for p in self.pairs])
         return Levels(
-            name=self.name,
-            unit=self.unit,
-            before=before,
-            after=after,
-            is_near_zero=min(before, after) < floor,
+            name=self.name, unit=self.unit, before=before, after=after, is_near_zero=is_near_zero
         )
+
+
+def _geometric_mean(values: list[float]) -> float:
+    return values[0] if len(set(values)) == 1 else statistics.geometric_mean(values)
 
 
 Both = list[tuple[Metrics, Metrics]]
@@ -64,10 +80,10 @@ def series_of(case_id: str, case: Case, variant: str, both: Both) -> Iterator[Se
     for name, info in case.metrics.items():
         # An instrument may measure only some cases.
         measured = ((old, new) for old, new in both if name in old and name in new)
-        pairs = [_own_pair(old[name], new[name], info.kind) for old, new in measured]
+        pairs = [_own_pair(old, new, name, info.kind) for old, new in measured]
         if info.better and pairs:
-            is_time = info.kind == "time"
-            yield Series(case_id, name, variant, info.unit, info.better, False, is_time, pairs)
+            how = (info.better, name == ZONE_INSTRUCTIONS, info.kind == "time")
+            yield Series(case_id, name, variant, info.unit, *how, pairs)
     names = {name for sides in both for side in sides for name in side}
     for name in sorted(names - {*case.metrics, case.per}):
         is_judged = case.per and name not in case.not_per and _is_judged(name, both)
@@ -77,7 +93,12 @@ def series_of(case_id: str, case: Case, variant: str, both: Both) -> Iterator[Se
         yield Series(case_id, name, variant, unit, better, True, is_time, pairs)
 
 
-def _own_pair(before: float, after: float, kind: str) -> Pair:
+def _own_pair(old: Metrics, new: Metrics, name: str, kind: str) -> Pair:
+    before, after = old[name], new[name]
+    if name == ZONE_INSTRUCTIONS:
+        return Pair(before, after, max(old.get(INSTRUCTIONS, 0) * ZONE_FLOOR, COST_FLOOR))
+    if name in COST_METRICS:
+        return Pair(before, after, COST_FLOOR)
     if min(before, after) > 0:
         return Pair(before, after, 0)
     return Pair(before, after, 1 if kind == "count" else max(before, after, 0) / 100 or 1)

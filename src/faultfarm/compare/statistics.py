@@ -12,6 +12,7 @@ from faultfarm.system.interrupts import passing_on_interrupts, shielded
 
 ALPHA = 0.05  # the chance of any false alarm in a whole comparison
 FIRST_LOOK = 3  # rounds
+FIRST_COUNT = 2  # rounds of a deterministic guest, where most counts agree to 0.1%
 # A count with two usual values could fake a steady difference in fewer rounds.
 ROUNDS_FOR_A_CHANGE = 6
 _LARGEST_LOG = math.log(1e12)
@@ -29,6 +30,9 @@ class Estimate:
     @property
     def excludes_one(self) -> bool:
         return not self.low <= 1 <= self.high
+
+    def is_within(self, effect: float) -> bool:
+        return self.low >= 1 / (1 + effect) and self.high <= 1 + effect
 
     def is_beyond(self, effect: float) -> bool:
         return max(self.ratio, 1 / self.ratio) >= 1 + effect
@@ -51,7 +55,7 @@ def estimate(log_ratios: Sequence[float], alpha: float) -> Estimate:
 
 
 def verdict(found: Estimate, better: Better, min_effect: float) -> Change:
-    if found.low >= 1 / (1 + min_effect) and found.high <= 1 + min_effect:
+    if found.is_within(min_effect):
         return "same"
     if found.rounds >= ROUNDS_FOR_A_CHANGE and found.excludes_one and found.is_beyond(min_effect):
         return "better" if (found.ratio > 1) == (better == "higher") else "worse"

@@ -7,25 +7,33 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from faultfarm.compare import wording
 from faultfarm.model.comparison import Comparison, Levels, Measure, verdicts_of
-from faultfarm.system.formatting import WIDTH, amount, change, wrapped
+from faultfarm.system.formatting import WIDTH, change, level, wrapped, wrapped_command
 from faultfarm.system.text import strip_control_chars
 
 _NAME_WIDTH = 31
+_LEVEL_WIDTH = 8
 
 
 def comparison_text(comparison: Comparison, *, in_full: bool) -> str:
     """In full, it also lists the cases' own metrics that show no change."""
-    lines = [*_outcomes(comparison)]
+    opening = [*wording.answers(comparison), *wording.warnings(comparison)]
+    lines = [line for paragraph in opening for line in _paragraph(paragraph)]
+    lines += _outcomes(comparison)
     baseline, *others = (variant.name for variant in comparison.variants)
     for arch, variant in itertools.product(comparison.machines, others):
         measures = [m for m in comparison.comparisons if (m.arch, m.variant) == (arch, variant)]
         if measures:
             lines += [*wrapped(f"{variant} against {baseline} on {arch}: {_tally(measures)}"), ""]
-            lines += _tables(measures, baseline, variant, in_full=in_full)
+            lines += _tables(measures, (baseline, variant), in_full=in_full)
     if not comparison.comparisons:
-        lines += ["Nothing could be compared: no case with a metric passed three rounds.", ""]
-    return strip_control_chars("\n".join([*lines, *_method(comparison)]))
+        lines += ["Nothing could be compared: no case with a metric passed enough rounds.", ""]
+    return strip_control_chars("\n".join([*lines, *_method(comparison)]).rstrip())
+
+
+def _paragraph(text: str) -> list[str]:
+    return [*textwrap.wrap(text, WIDTH, break_on_hyphens=False), ""]
 
 
 def _outcomes(comparison: Comparison) -> Iterator[str]:
@@ -48,25 +56,32 @@ def _tally(measures: Sequence[Measure]) -> str:
     return ", ".join(f"{counts[v]} {v}" for v in ("worse", "better", "same", "inconclusive"))
 
 
-def _tables(measures: list[Measure], baseline: str, variant: str, *, in_full: bool) -> list[str]:
+def _tables(measures: list[Measure], names: tuple[str, str], *, in_full: bool) -> list[str]:
     lines = []
+    shown = [m for m in measures if m.is_change or not (m.is_counter or m.is_idle)]
     for verdict in ("worse", "better", *(("same", "inconclusive") if in_full else ())):
-        is_change = verdict in ("worse", "better")
-        chosen = [m for m in measures if m.verdict == verdict and (is_change or not m.is_counter)]
-        if chosen:
-            heading = _row(verdict.capitalize(), baseline[:7], variant[:7], "change", "interval")
-            lines += [*heading, "-" * WIDTH, *_cases(chosen), ""]
-    unsure = [m for m in measures if m.verdict == "inconclusive" and not m.is_counter]
-    if unsure:
+        if chosen := [m for m in shown if m.verdict == verdict]:
+            lines += [*_heading(verdict.capitalize(), *names), "-" * WIDTH, *_cases(chosen), ""]
+    if unsure := [m for m in shown if m.verdict == "inconclusive"]:
         reach = statistics.median(math.sqrt(m.interval[1] / m.interval[0]) for m in unsure)
-        margin = change(reach).lstrip("+") if reach < 10 else "over tenfold"
+        margin = change(reach).lstrip("+") if reach < 2 else "too wide to tell anything"
         advice = (
-            f"{len(unsure)} of the cases' own metrics are inconclusive. This does not mean "
-            f"unchanged: their typical margin is {margin}. "
-            "To narrow the margin, select fewer cases with -k or raise --budget."
+            "To narrow it, select fewer cases with -k or raise --budget."
+            if any(m.timing for m in unsure)
+            else "They differ from seed to seed." + " --all lists them." * (not in_full)
         )
-        lines += [*textwrap.wrap(advice, WIDTH), ""]
+        lines += _paragraph(
+            f"{len(unsure)} of the cases' own metrics are inconclusive. This does not mean "
+            f"unchanged: their typical margin is {margin}. {advice}"
+        )
     return lines
+
+
+def _heading(title: str, baseline: str, variant: str) -> list[str]:
+    if max(len(baseline), len(variant)) < _LEVEL_WIDTH:
+        return _row(title, baseline, variant, "change", "interval")
+    key = wrapped(f"before: {baseline}; after: {variant}")
+    return [*key, *_row(title, "before", "after", "change", "interval")]
 
 
 def _cases(measures: Sequence[Measure]) -> Iterator[str]:
@@ -75,26 +90,21 @@ def _cases(measures: Sequence[Measure]) -> Iterator[str]:
         yield from wrapped(case)
         for m in group:
             name = f"  {m.name} {m.unit}".rstrip() + " *" * (m.timing == "emulated")
-            low, high = map(change, m.interval)
-            how = ("~0" if m.after < m.before else "from ~0", "") if m.is_near_zero else None
-            is_flat = m.is_near_zero and m.verdict in ("same", "inconclusive")
-            cells = ("", "") if is_flat else how or (change(m.ratio), f"{low} to {high}")
-            yield from _row(name, *_levels(m), *cells)
+            yield from _row(name, level(m.before), level(m.after), *wording.cells(m))
+            for function in wording.causes(m) if m.is_change else ():
+                yield from wrapped(
+                    f"{wording.step_of(function)} in {wording.place_of(function)}", 6
+                )
         if moved := group[0].moved:
             yield from wrapped("with " + ", ".join(map(_movement, moved)), 4)
 
 
-def _levels(levels: Levels) -> tuple[str, str]:
-    digits = 4 if levels.is_near_zero else 12  # what is below the floor needs no exponent
-    return amount(round(levels.before, digits)), amount(round(levels.after, digits))
-
-
 def _movement(levels: Levels) -> str:
-    return f"{levels.name} {' -> '.join(_levels(levels))}"
+    return f"{levels.name} {level(levels.before)} -> {level(levels.after)}"
 
 
 def _row(name: str, before: str, after: str, how: str, interval: str) -> list[str]:
-    numbers = f"{before:>8}{after:>8}{how:>8}{interval:>17}".rstrip()
+    numbers = f"{before:>{_LEVEL_WIDTH}}{after:>{_LEVEL_WIDTH}}{how:>8}{interval:>17}".rstrip()
     if len(name) > _NAME_WIDTH:
         return [*wrapped(name), " " * _NAME_WIDTH + numbers]
     return [f"{name:{_NAME_WIDTH}}{numbers}"]
@@ -107,11 +117,11 @@ def _method(comparison: Comparison) -> Iterator[str]:
         if rounds := [m.rounds for m in comparison.comparisons if m.arch == arch]:
             boots = " to ".join(map(str, sorted({min(rounds), max(rounds)})))
             yield from wrapped(f"{arch}: {machine}; {boots} boots of each variant")
-    yield from wrapped(
-        "Values are medians. Changes are geometric means of paired ratios. "
-        "The intervals have 95% confidence for all metrics together. "
-        f"Changes under {comparison.min_effect * 100:g}% are not reported."
-    )
+    if comparison.host:
+        yield from wrapped(f"host: {comparison.host}")
+    yield from ["", *wrapped_command(comparison.command), ""]
+    for paragraph in wording.method(comparison):
+        yield from _paragraph(paragraph)
     if any(measure.timing == "emulated" for measure in comparison.comparisons):
         yield "* Timed under emulation: this says little about real machines."
     for note in comparison.notes:

@@ -1,5 +1,6 @@
 """From addresses and `function+offset` to function, file and line."""
 
+import bisect
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -27,26 +28,53 @@ def plain_name(function: str) -> str:
     return function.lstrip(".").partition(".")[0]
 
 
+class Symbol(NamedTuple):
+    start: int
+    size: int  # up to the next symbol
+    name: str
+
+
+class SymbolTable:
+    """System.map. Static symbols may share a name."""
+
+    def __init__(self, text: str) -> None:
+        lines = (line for line in text.splitlines() if line[:1] != " ")  # not the undefined
+        rows = sorted((int(line[:16], 16), line[19:], line[17]) for line in lines)
+        starts = sorted({start for start, *_ in rows})
+        sizes = {start: end - start for start, end in itertools.pairwise(starts)}
+
+        def of_kinds(kinds: str) -> list[Symbol]:
+            return [Symbol(at, sizes.get(at, 0), name) for at, name, kind in rows if kind in kinds]
+
+        self.functions, self.variables = of_kinds("tTwW"), of_kinds("bBdD")
+
+    def function_at(self, address: int) -> Symbol | None:
+        return _symbol_at(self.functions, address)
+
+    def variable_at(self, address: int) -> Symbol | None:
+        return _symbol_at(self.variables, address)
+
+
+def _symbol_at(symbols: Sequence[Symbol], address: int) -> Symbol | None:
+    place = bisect.bisect_left(symbols, (address + 1,))
+    found = symbols[place - 1] if place else None
+    return found if found and address < found.start + found.size else None
+
+
 class Symbols:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
 
     @cached_property
-    def _functions(self) -> dict[str, list[tuple[int, int]]]:
-        """Each name's (start, size); static functions share names."""
-        lines = (self._kernel.folder / "System.map").read_text().splitlines()
-        table = sorted((int(line[:16], 16), line[19:]) for line in lines if line[17:18] in "tTwW")
-        functions: dict[str, list[tuple[int, int]]] = {}
-        for (start, name), (end, _) in itertools.pairwise(table):
-            functions.setdefault(name, []).append((start, end - start))
-        return functions
+    def table(self) -> SymbolTable:
+        return SymbolTable((self._kernel.folder / "System.map").read_text())
 
     def address_of(self, spot: Spot) -> int | None:
-        candidates = self._functions.get(spot.function)
+        candidates = [symbol for symbol in self.table.functions if symbol.name == spot.function]
         if not candidates:
             return None
-        start, _ = min(candidates, key=lambda candidate: abs(candidate[1] - spot.size))
-        return start + spot.offset - spot.is_return
+        symbol = min(candidates, key=lambda candidate: abs(candidate.size - spot.size))
+        return symbol.start + spot.offset - spot.is_return
 
     def resolve(self, addresses: Sequence[int]) -> dict[int, list[Frame]]:
         """For each address its frames, the innermost inlined function first."""

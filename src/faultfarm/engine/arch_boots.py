@@ -23,6 +23,7 @@ class ArchBoots:
     setup: BootSetup
     findings: Findings
     record: Callable[[Event], None]  # adds to the findings
+    instruments: Sequence[str]
 
     def __post_init__(self) -> None:
         self.recorder: LineRecorder | None = None  # if there is coverage to measure
@@ -48,7 +49,7 @@ class ArchBoots:
     ) -> PlanRunner:
         request, recorder = self.context.request, self.recorder
         setup = self.setup if seed is None else replace(self.setup, seed=seed)
-        instruments = [INSTRUMENTS.find(name) for name in request.instruments]
+        instruments = [INSTRUMENTS.find(name) for name in self.instruments]
         instruments = list(dict.fromkeys(instruments + (recorder.instruments if recorder else [])))
         how = (self._numbers, instruments, request.fail_fast, recorder, seed)
         return PlanRunner(setup, self.context.staging, emit, progress, *how)

@@ -1,7 +1,7 @@
 """One architecture's part of a run: build, boot, and account for every case."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from faultfarm.errors import CompileError, FarmError
 from faultfarm.guest.image import Userland
 from faultfarm.guest.rootfs import from_debian, rootfs_for
 from faultfarm.guest.workloads import build_workloads
-from faultfarm.instruments.base import INSTRUMENTS
+from faultfarm.instruments.base import INSTRUMENTS, adapted
 from faultfarm.kernel.build.kconfig import wanted_options
 from faultfarm.kernel.build.kernel import Kernel, build_kernel
 from faultfarm.kernel.build.selftests import Selftests, build_selftests
@@ -24,7 +24,7 @@ from faultfarm.model.run import BOOT, BUILD, BuildInfo, LogSpan, Outcome, Result
 from faultfarm.suites.plan import Planned, fit_to_kernel
 from faultfarm.targets.base import Machine
 
-# Samples of a deterministic guest would all be equal, and so any difference would look certain.
+# A deterministic guest cannot be timed.
 _ALONE = {"timed": True, "deterministic": False}
 
 
@@ -35,6 +35,7 @@ class ArchRun:
         self.context, self.machine, self.arch = context, machine, machine.arch
         self.plan = context.selection.plan(context.request, machine)
         self.findings = Findings()  # only `_record` adds to them
+        self.instruments = list(context.request.instruments)  # `use` adds to them
         self.setup: BootSetup | None = None
         self.boots: ArchBoots | None = None  # once there is a setup
         self.compiled: frozenset[str] | None = None  # of the changed files; None until it is known
@@ -51,16 +52,43 @@ class ArchRun:
         """Build all that a boot needs. Unless that fails, there is then a `setup`."""
         with self._keeping_errors():
             self.setup = self._prepare()
-            self.boots = ArchBoots(self.context, self.setup, self.findings, self._record)
+            self.boots = ArchBoots(
+                self.context, self.setup, self.findings, self._record, self.instruments
+            )
 
-    def warm_up(self) -> None:
+    def can_use(self, instrument: str) -> bool:
+        """Once it is prepared: whether its guests can run an instrument that needs emulation."""
+        assert self.setup
+        if self.machine.why_no_plugins() or not self.machine.can_be_deterministic:
+            return False
+        try:
+            INSTRUMENTS.find(instrument).prepare(self.setup.kernel)
+        except FarmError as error:
+            self._record(Event(note=f"the instrument {instrument} is not used: {error}"))
+            return False
+        return True
+
+    def use(self, instrument: str) -> None:
+        if instrument not in self.instruments:
+            self.instruments.append(instrument)
+            self.plan = [adapted(planned, [instrument]) for planned in self.plan]
+
+    def is_counted(self, planned: Planned) -> bool:
+        """Whether an instrument has chosen the case's guest."""
+        kinds = map(INSTRUMENTS.find, self.instruments)
+        return any(kind.needs_emulation and kind.measures(planned.guest) for kind in kinds)
+
+    def warm_up(self, case_ids: Collection[str] | None = None) -> None:
         """A boot whose numbers are thrown away, so that the host has the files in memory."""
-        self.sample([planned.id for planned in self.plan if not planned.preset_outcome][:1])
+        runnable = (planned.id for planned in self.plan if not planned.preset_outcome)
+        self.sample([name for name in runnable if case_ids is None or name in case_ids][:1])
 
-    def sample(self, case_ids: Sequence[str]) -> list[Result]:
-        """Run these cases once more, alone on the host. Of a case's outcomes the worst is kept."""
+    def sample(self, case_ids: Sequence[str], seed: int | None = None) -> list[Result]:
+        """Run these cases once more; timed ones alone on the host. The worst outcomes are kept."""
         plan = [
-            replace(planned, guest=planned.guest.model_copy(update=_ALONE))
+            planned
+            if self.is_counted(planned)
+            else replace(planned, guest=planned.guest.model_copy(update=_ALONE))
             for planned in self.plan
             if planned.id in case_ids
         ]
@@ -76,7 +104,7 @@ class ArchRun:
         assert self.boots
         with self._keeping_errors():
             try:
-                self.boots.runner(hold_results, Progress()).run(plan)
+                self.boots.runner(hold_results, Progress(), seed).run(plan)
             finally:
                 for result in filter(self.findings.is_worse, results.values()):
                     self._record(Event(result=result))

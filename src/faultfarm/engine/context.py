@@ -8,6 +8,7 @@ from typing import Self
 from faultfarm.archive.folders import StagingDir
 from faultfarm.engine.coverage.changed_lines import ChangedLines
 from faultfarm.engine.journal import RunJournal
+from faultfarm.instruments.base import adapted
 from faultfarm.kernel.build.selftests import Selftests
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.model.progress import Progress
@@ -89,11 +90,12 @@ class Selection:
         if not machine.can_be_deterministic:
             request = request.model_copy(update={"no_deterministic": True})
         return [
-            _as_replay(planned, self.repeat.replays.get((machine.arch.name, planned.id)))
+            _as_replay(measured, self.repeat.replays.get((machine.arch.name, planned.id)))
             for suite in self.suites
             for planned in plan_suite(
                 suite, request, built.get(suite.selftests.collection) if suite.selftests else None
             )
+            for measured in [adapted(planned, request.instruments)]
         ]
 
 

@@ -75,7 +75,8 @@ class PlanRunner:
         stem = f"{self._arch}/boot-{number}"
         files = self.recorder.files if self.recorder else None
         where = (self.staging.folder, stem)
-        instruments = InstrumentGroup(self.instruments, setup.kernel, *where, files)
+        kinds = [kind for kind in self.instruments if kind.measures(plan[0].guest)]
+        instruments = InstrumentGroup(kinds, setup.kernel, *where, files)
         instruments.check()
         self.progress.routine(self._arch, "waiting to boot", Routine.EACH_BOOT)
         with (

@@ -113,6 +113,8 @@ class ActiveRun:
 
     def so_far(self) -> Run:
         context, request = self.context, _public(self.context.request)
+        used = dict.fromkeys(name for arch_run in self.arch_runs for name in arch_run.instruments)
+        request = request.model_copy(update={"instruments": tuple(used)})
         findings = [arch_run.findings for arch_run in self.arch_runs]
         results = [result for arch_run in self.arch_runs for result in arch_run.results()]
         return Run(

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from faultfarm.kernel.build.kernel import Kernel
-from faultfarm.model.run import MetricInfo
-from faultfarm.suites.schema import Case
+from faultfarm.model.costs import Profile
+from faultfarm.model.run import MetricInfo, Result
+from faultfarm.suites.plan import Planned
+from faultfarm.suites.schema import Case, GuestSpec
 from faultfarm.system.registry import Registry
 
 
@@ -55,6 +57,8 @@ class Instrument:
     metric_info: ClassVar[Mapping[str, MetricInfo]] = {}
     # The source files whose lines are wanted, or None for all. Set before qemu_arguments is called.
     files: Collection[str] | None = None
+    results: Mapping[str, Result] = {}  # of the boot's cases. Set before `metrics` is called.
+    needs_emulation = False  # if so, a run that asks for it does not use KVM
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -63,6 +67,16 @@ class Instrument:
     @classmethod
     def prepare(cls, kernel: Kernel) -> None:
         """Called before the first boot. Raise FarmError if this host cannot run it."""
+
+    @classmethod
+    def adapt(cls, planned: Planned) -> Planned:
+        """The case as it must run to be measured."""
+        return planned
+
+    @classmethod
+    def measures(cls, guest: GuestSpec) -> bool:
+        """Whether it takes part in the boots of such a guest."""
+        return True
 
     def __init__(self, kernel: Kernel, folder: Path) -> None:
         """Every file that is left in `folder` is archived with the run."""
@@ -84,12 +98,22 @@ class Instrument:
         """
         return {}
 
+    def profiles(self) -> Mapping[str, Mapping[str, Profile]]:
+        """Where in the kernel the metrics come from: by case and then by name. After `metrics`."""
+        return {}
+
     def lines(self) -> SourceLines:
         """The lines of `files`, and where each ran. QEMU has exited."""
         return {}
 
 
 INSTRUMENTS = Registry[type[Instrument]]("instrument", package="faultfarm.instruments")
+
+
+def adapted(planned: Planned, instruments: Iterable[str]) -> Planned:
+    for name in instruments:
+        planned = INSTRUMENTS.find(name).adapt(planned)
+    return planned
 
 
 def as_measured(case: Case, instruments: Iterable[str]) -> Case:

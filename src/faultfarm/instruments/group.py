@@ -53,6 +53,7 @@ class InstrumentGroup:
         changed = {}
         for instrument in self._working():
             with self._catching(instrument.name):
+                instrument.results = results
                 for case_id, values in instrument.metrics().items():
                     if case_id == BOOT or case_id not in results:
                         raise FarmError(
@@ -61,6 +62,8 @@ class InstrumentGroup:
                     changed[case_id] = results[case_id]
                     for name, value in values.items():
                         _add_metric(instrument, results[case_id], name, value)
+                for case_id, profiles in instrument.profiles().items():
+                    results[case_id].profiles = {**results[case_id].profiles, **profiles}
         return list(changed.values())
 
     def lines(self) -> SourceLines:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from faultfarm.model.base import DataModel
+from faultfarm.model.costs import COST_METRICS
 from faultfarm.model.run import FORMAT, Cause, Outcome, Timing, Verdict
 
 Change = Literal["better", "worse", "same", "inconclusive"]
@@ -39,6 +40,7 @@ class Round(DataModel):
     arch: str
     cases: list[str]
     seconds: float = 0
+    seed: int | None = None  # of its deterministic guests, if it counted costs
     # By variant, in the order of the boots, and then by the case that passed
     samples: dict[str, dict[str, Metrics]] = {}
 
@@ -53,6 +55,16 @@ class Levels(DataModel):
     is_near_zero: bool  # on either side; the ratio is then only a bound
 
 
+class FunctionCost(DataModel):
+    """A function's part of a cost, for each operation."""
+
+    name: str
+    before: float
+    after: float
+    location: str | None = None  # file:line of its busiest shared write
+    variable: str | None = None  # what that wrote, if it is static
+
+
 class Measure(Levels):
     metric: str  # "CASE:NAME"
     case: str
@@ -65,6 +77,21 @@ class Measure(Levels):
     is_counter: bool  # the kernel's count, not the case's own metric
     timing: Timing | None  # None for a count
     moved: list[Levels] = []  # other counters of the case that changed too
+    functions: list[FunctionCost] = []  # of a counted cost; the largest change is first
+
+    @property
+    def is_change(self) -> bool:
+        return self.verdict in ("better", "worse")
+
+    @property
+    def is_cost(self) -> bool:
+        return self.name in COST_METRICS and not self.is_counter
+
+    @property
+    def is_idle(self) -> bool:
+        """Both kernels did none of it, or next to none."""
+        is_zero = self.before == self.after == 0 and not self.is_change
+        return is_zero or (self.is_near_zero and self.verdict == "same")
 
 
 class OutcomeChange(DataModel):
@@ -83,6 +110,7 @@ class VariantInfo(DataModel):
     run: str  # holds its outcomes, logs, patches and config
     verdict: Verdict
     kernel: str
+    debugging: list[str] = []  # options of its config that add to every cost
 
 
 class Comparison(DataModel):
@@ -93,6 +121,9 @@ class Comparison(DataModel):
     verdict: Verdict
     command: str
     min_effect: float
+    cost_effect: float | None = None  # the same for costs, if any were counted
+    levels: Literal["medians", "geometric means"] = "medians"
+    host: str | None = None  # if the guests ran on it
     variants: list[VariantInfo]  # the first is the baseline
     machines: dict[str, str]  # by architecture
     outcome_changes: list[OutcomeChange]
@@ -103,5 +134,9 @@ class Comparison(DataModel):
 
 
 def verdicts_of(measures: Sequence[Measure]) -> list[str]:
-    """Less those of the counters that stayed at next to nothing."""
-    return [m.verdict for m in measures if not (m.is_near_zero and m.verdict == "same")]
+    return [m.verdict for m in measures if not m.is_idle]
+
+
+def is_conclusive(measures: Sequence[Measure]) -> bool:
+    """Counters of waits vary too much to be shown unchanged, so they do not count."""
+    return all(m.verdict != "inconclusive" for m in measures if not (m.is_counter or m.is_idle))

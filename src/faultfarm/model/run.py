@@ -5,7 +5,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field
+
 from faultfarm.model.base import DataModel
+from faultfarm.model.costs import Profile
 from faultfarm.model.coverage import Coverage
 from faultfarm.model.hunt import Hunt
 from faultfarm.model.request import Request
@@ -90,6 +93,7 @@ class Result(DataModel):
     applies: bool = True  # False for a skipped case that is meant for other architectures
     replay: list[str] = []  # arguments that make the case repeat its failure
     log: LogSpan | None = None
+    profiles: dict[str, Profile] = Field({}, exclude=True, repr=False)  # by metric; not archived
 
 
 class Frame(DataModel):

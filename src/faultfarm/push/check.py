@@ -17,7 +17,7 @@ from faultfarm.errors import FaultfarmError
 from faultfarm.kernel.source.origin import commits_of, fetch, without_password
 from faultfarm.kernel.source.prepare import prepare_source
 from faultfarm.model.bisection import Question
-from faultfarm.model.defaults import DEFAULT_BUDGET
+from faultfarm.model.defaults import DEFAULT_BUDGET, default_effect
 from faultfarm.model.describe import troubles
 from faultfarm.model.progress import Progress, TroublesOnly
 from faultfarm.model.push import Finding, Push
@@ -180,7 +180,7 @@ class BranchCheck:
         # SciPy is slow to import
         from faultfarm.compare.driver import compare
         from faultfarm.compare.schedule import until_clear
-        from faultfarm.system.formatting import amount
+        from faultfarm.compare.wording import in_brief
 
         revs = {"base": base, "branch": self.push.commit.id}
         # The branch's own run has said whether its change is compiled.
@@ -211,10 +211,9 @@ class BranchCheck:
             and not any((f.id, f.arch) == (change.case, change.arch) for f in self.push.findings)
         ]
         self.push.findings += [
-            Finding(id=m.metric, arch=m.arch, reason=reason, is_metric=True, is_new=True)
+            Finding(id=m.metric, arch=m.arch, reason=in_brief(m), is_metric=True, is_new=True)
             for m in comparison.comparisons
             if m.verdict == "worse"
-            for reason in [f"{m.name}: {amount(m.before)} -> {amount(m.after)} {m.unit}".rstrip()]
         ]
 
     def _worth_bisecting(self) -> list[Finding]:
@@ -229,7 +228,7 @@ class BranchCheck:
         question = Question(case=finding.id, skipped=finding.is_skip)
         if finding.is_metric:
             case, _, metric = finding.id.rpartition(":")
-            question = Question(case=case, metric=metric)
+            question = Question(case=case, metric=metric, min_effect=default_effect(metric))
         where = {"arches": (finding.arch,), "seed": self._seed_of(finding)}
         request = self._request(self._asking_for(finding), None, **where)
         ends = ["--good", base, "--bad", self.push.commit.id]

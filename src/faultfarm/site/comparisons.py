@@ -9,6 +9,8 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from faultfarm.archive.index.entry_summary import comparison_title, counted, size_of
+from faultfarm.compare import wording
+from faultfarm.compare.text import comparison_text
 from faultfarm.errors import InputError
 from faultfarm.model.comparison import Comparison, Measure, verdicts_of
 from faultfarm.model.run import Run
@@ -25,6 +27,7 @@ class Table(NamedTuple):
     tally: str
     changed: list[Measure]
     others: list[Measure]  # the cases' own metrics
+    counters: list[Measure]
 
 
 class Scaling(NamedTuple):
@@ -39,6 +42,8 @@ def comparison_page(site: Site, comparison: Comparison) -> Page:
         paths.entry("comparisons", comparison.id),
         comparison=comparison,
         title=comparison_title(comparison),
+        wording=wording,
+        letter=comparison_text(comparison, in_full=False),
         tables=list(_tables(comparison)),
         scalings=list(_scalings(comparison)),
         differences=dict(_differences(site, comparison)),
@@ -57,8 +62,9 @@ def _tables(comparison: Comparison) -> Iterator[Table]:
     for (arch, variant), measures in groups.items():
         changed = [m for m in measures if m.verdict in ("worse", "better")]
         changed.sort(key=lambda m: (m.verdict != "worse", m.is_counter, -size_of(m)))
-        others = [m for m in measures if m.verdict in ("same", "inconclusive") and not m.is_counter]
-        yield Table(arch, variant, counted(verdicts_of(measures)), changed, others)
+        rest = [m for m in measures if not (m.is_change or m.is_idle)]
+        others, counters = ([m for m in rest if m.is_counter == kind] for kind in (False, True))
+        yield Table(arch, variant, counted(verdicts_of(measures)), changed, others, counters)
 
 
 def _reach(measures: list[Measure]) -> float:

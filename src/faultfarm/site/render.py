@@ -13,7 +13,7 @@ from faultfarm.kernel.variants import ARCHES
 from faultfarm.model import describe, describe_coverage
 from faultfarm.site import fragments, paths
 from faultfarm.system.cache import digest
-from faultfarm.system.formatting import amount, change
+from faultfarm.system.formatting import amount, change, level
 from faultfarm.system.paths import cache_dir
 from faultfarm.system.text import strip_control_chars
 
@@ -101,6 +101,7 @@ def _templates() -> jinja2.Environment:
         "change": change,
         "duration": duration,
         "exact": lambda number: number if isinstance(number, int) else f"{number:.6g}",
+        "level": level,
         "minute": lambda time: str(time)[:16],
     }
     return templates

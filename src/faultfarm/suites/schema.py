@@ -21,6 +21,7 @@ from faultfarm.suites.conditions import Condition
 
 MAX_LIST = 200  # the guest runner holds 256 of each kind of field
 MAX_CPUS = 1024  # as many as the workloads' CPU sets hold
+ICOUNT_SHIFT = 3  # an instruction on any CPU of a deterministic guest takes 2^3 ns of its time
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -66,6 +67,7 @@ class GuestSpec(Strict):
     append: Text = ""
     timed: bool = False  # the guest then has the host to itself
     deterministic: bool = Field(False, repr=False)  # where the machine can be
+    icount_shift: int = Field(ICOUNT_SHIFT, ge=0, le=8, repr=False)
 
     def __repr_name__(self) -> str:
         """The repr keys waiting bisections and lab runs, so it keeps the released name."""
@@ -107,6 +109,8 @@ class Case(Strict):
     shares_cores: bool = False  # it races nothing and times nothing, so a busy host will do
     expected_errors: Words = Field([], repr=False)  # parts of kernel messages that it provokes
     sweep: Text | None = None  # the option that takes a number of workers
+    # Arguments that make it do a fixed amount of work, so that its costs can be counted
+    count: Words | None = Field(None, repr=False)
     metrics: dict[str, MetricInfo] = {}
     per: str | None = None  # the metric that says how much work was done
     not_per: Words = []  # counters that do not follow that work

@@ -1,5 +1,6 @@
 """Numbers and paragraphs, fit for a mail."""
 
+import shlex
 import textwrap
 
 WIDTH = 72
@@ -13,12 +14,41 @@ def wrapped(text: str, indent: int = 0) -> list[str]:
     )
 
 
+def wrapped_command(command: str) -> list[str]:
+    """Indented lines that a shell still reads as the same command."""
+    lines, room = [" "], WIDTH - len(" \\")
+    try:
+        words = shlex.split(command)
+    except ValueError:  # from a program that gave its own text
+        return wrapped(command, 2)
+    for word in words:
+        is_short = len(shlex.quote(word)) <= room - 4
+        size = max(len(word), 1) if is_short else (room - 6) // (5 if "'" in word else 1)
+        first, *rest = (shlex.quote(word[at : at + size]) for at in range(0, len(word) or 1, size))
+        if len(lines[-1]) + 1 + len(first) > room:
+            lines[-1:] = [f"{lines[-1]} \\", "   "]
+        lines[-1] += f" {first}"
+        for piece in rest:  # with no space between them, they are one word
+            lines[-1:] = [f"{lines[-1]}\\", piece]
+    return lines
+
+
 def amount(value: float) -> str:
     """At most seven characters."""
     for factor, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if factor * 0.9995 <= abs(value) < factor * 999.5:
             return f"{value / factor:.3g}{suffix}"
     return f"{value:.3g}" if 0.01 <= abs(value) < 1000 else f"{value:.1g}"
+
+
+def level(value: float) -> str:
+    """Like `amount`, but fine enough to show a change of 1%."""
+    if 1000 <= abs(value) < 99999.5:
+        return f"{value:,.0f}"
+    for factor, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if factor * 0.99995 <= abs(value) < factor * 999.95:
+            return f"{value / factor:.4g}{suffix}"
+    return f"{value:.4g}" if 0.1 <= abs(value) < 1000 else amount(value)
 
 
 def change(ratio: float) -> str:

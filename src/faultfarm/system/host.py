@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from faultfarm.errors import InputError
 from faultfarm.system import process
+from faultfarm.system.formatting import counted
 from faultfarm.system.locks import POLL_SECONDS, locked, try_lock
 from faultfarm.system.paths import cache_dir
 from faultfarm.system.refcounted import RefCounted
@@ -38,6 +40,11 @@ def cores() -> int:
     if not setting.isdecimal() or int(setting) < 1:
         raise InputError(f"FAULTFARM_CORES must be a positive number, not {setting!r}")
     return int(setting)
+
+
+def description() -> str:
+    model = re.search(r"^(?:model name|cpu)\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.M)
+    return f"{model[1] if model else os.uname().machine}, {counted(cores(), 'core', 'cores')}"
 
 
 def memory_mib() -> int:

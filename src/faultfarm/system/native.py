@@ -7,7 +7,7 @@ from faultfarm.system import process
 from faultfarm.system.cache import checked, digest
 from faultfarm.system.paths import NATIVE
 
-LIBRARY = ("-shared", "-fPIC")
+LIBRARY = ("-shared", "-fPIC", "-Wl,-Bsymbolic")  # or QEMU's symbols could stand in for ours
 
 _FLAGS = ("-O2", "-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-pthread")
 

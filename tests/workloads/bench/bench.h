@@ -1,4 +1,4 @@
-/* Benchmarks. Each load is a step that pinned workers repeat for a fixed time. */
+/* Benchmarks. Each load is a step that pinned workers repeat, for a time or a number of times. */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -30,12 +30,16 @@ extern const struct load scaling_loads[], kind_loads[], thread_loads[], network_
 
 /* harness.c */
 extern long worker_count;
+extern long steps; /* of each worker, if the work is fixed and its costs are counted */
 void measure(const struct load *load, bool as_processes, double seconds);
+void stay_busy(void); /* a disturbance that leaves the kernel alone */
+void let_children_spread(void);
 
 /* kinds.c */
 extern const char *memory_kind;
 
 /* latency.c */
+double timestamp(void); /* 0 while costs are counted, since reading a clock may be one */
 void note_latency(double seconds);
 void forget_latencies(void);
 void report_latencies(void);

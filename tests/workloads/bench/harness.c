@@ -1,13 +1,19 @@
-/* Warm up, then time and count the same stretch of work. */
+/*
+ * Warm up, then time and count the same stretch of work. A fixed amount of work is not timed. It
+ * is done twice: by workers that take turns, for its costs, and then at once, for the counters.
+ */
 #include "bench.h"
 
 #define WARM_UP_SHARE 0.2
 
-long worker_count = 1;
+long worker_count = 1, steps;
 
 static const struct load *load;
 static double seconds;
 static atomic_long disturbances;
+static struct turns *turns;
+static bool has_cpu_to_disturb; /* otherwise the last worker does that too, in its turn */
+static _Thread_local bool takes_turns;
 
 /* Shared, since workers may be processes */
 static struct board {
@@ -22,13 +28,42 @@ static void meet(void)
 	pthread_barrier_wait(&board->gate);
 }
 
-static long repeat_until(struct worker *worker, double end)
+void stay_busy(void)
+{
+	if (steps) /* or each shootdown would wait for the end of this CPU's time slice */
+		spin_hint();
+}
+
+void let_children_spread(void)
+{
+	if (!takes_turns)
+		run_anywhere();
+}
+
+static long repeat(struct worker *worker, long count, double end)
 {
 	long operations = 0;
 
 	do
 		operations += load->step(worker);
-	while (now() < end);
+	while (steps ? --count > 0 : now() < end);
+	return operations;
+}
+
+static void warm_up(void *worker)
+{
+	if (load->enter)
+		load->enter(worker);
+	repeat(worker, 1, now() + seconds * WARM_UP_SHARE);
+}
+
+static long step_once(void *argument)
+{
+	struct worker *worker = argument;
+	long operations = load->step(worker);
+
+	if (load->disturb && !has_cpu_to_disturb && worker->index == worker_count - 1)
+		load->disturb();
 	return operations;
 }
 
@@ -37,13 +72,17 @@ static void work(long index)
 	/* A copy on the stack, so that workers share no cache line of ours. */
 	struct worker worker = { .index = index, .random = run_seed() + index, .fd = -1 };
 
-	run_on_cpu(index);
-	if (load->enter)
-		load->enter(&worker);
-	repeat_until(&worker, now() + seconds * WARM_UP_SHARE);
+	if (steps) {
+		takes_turns = true;
+		take_turns(turns, index, &(struct taker){ warm_up, .step = step_once }, &worker);
+		takes_turns = false;
+	} else {
+		run_on_cpu(index);
+		warm_up(&worker);
+	}
 	meet(); /* warm */
 	meet(); /* go */
-	worker.operations = repeat_until(&worker, board->started + seconds);
+	worker.operations = repeat(&worker, steps, board->started + seconds);
 	worker.finished = now();
 	board->workers[index] = worker;
 	meet(); /* done */
@@ -56,6 +95,29 @@ static void disturb(long unused)
 	run_on_cpu(cpu_count() - 1);
 	for (; !stopping; disturbances++)
 		load->disturb();
+}
+
+static long disturb_once(void *unused)
+{
+	(void)unused;
+	load->disturb();
+	return 0;
+}
+
+static void disturb_in_turns(long unused)
+{
+	(void)unused;
+	take_turns(turns, worker_count, &(struct taker){ .step = disturb_once, .stands_by = true },
+		   NULL);
+}
+
+static void count_costs(void)
+{
+	struct crew *disturber = has_cpu_to_disturb ? start_threads(1, disturb_in_turns) : NULL;
+
+	count_turns(turns);
+	if (disturber)
+		join_threads(disturber);
 }
 
 /* Or the others would wait at the gate for ever. */
@@ -97,8 +159,9 @@ static void report(double disturbance_rate)
 		finished = MAX(finished, board->workers[index].finished);
 	}
 	metric("operations", operations);
-	metric("rate", operations / (finished - board->started));
-	if (load->disturb)
+	if (!steps)
+		metric("rate", operations / (finished - board->started));
+	if (!steps && load->disturb)
 		metric("writer_rate", disturbance_rate);
 	if (load->report)
 		load->report();
@@ -111,12 +174,18 @@ void measure(const struct load *chosen, bool as_processes, double duration)
 	load = chosen;
 	seconds = duration;
 	open_board();
+	has_cpu_to_disturb = load->disturb && worker_count < cpu_count();
+	if (steps)
+		turns = open_turns(worker_count + has_cpu_to_disturb, steps,
+				   worker_count > 1 || (load->disturb && load->disturb != stay_busy));
 	if (load->prepare)
 		load->prepare();
 	if (as_processes)
 		start_processes();
 	else
 		start_threads(worker_count, work);
+	if (steps)
+		count_costs();
 	if (load->disturb)
 		start_threads(1, disturb);
 	meet();

@@ -13,10 +13,6 @@ const char *memory_kind = "base";
 static size_t bytes;
 static long operations;
 
-static void spin(void)
-{
-}
-
 static long write_all(struct worker *worker)
 {
 	write_pages(worker->memory, bytes / page_size);
@@ -167,19 +163,19 @@ static long split(struct worker *worker)
 }
 
 const struct load kind_loads[] = {
-	{ "zero-page", drop_and_read, .enter = map_anonymous, .disturb = spin },
-	{ "first-write", drop_and_write, .enter = map_anonymous, .disturb = spin },
-	{ "file-read", drop_and_read, .enter = map_disk_file, .disturb = spin },
-	{ "file-write", drop_and_write, .enter = map_disk_file, .disturb = spin },
-	{ "file-cold", evict_and_read, .enter = map_clean_file, .disturb = spin },
-	{ "shmem-read", drop_and_read, .enter = map_shmem, .disturb = spin },
-	{ "cow", copy_on_write, .enter = map_anonymous, .disturb = spin },
-	{ "reuse", reuse, .enter = map_anonymous, .disturb = spin },
-	{ "swap", swap, .enter = map_anonymous, .disturb = spin },
-	{ "mprotect", protect, .enter = map_anonymous, .disturb = spin },
-	{ "mremap", remap, .enter = map_with_room, .disturb = spin },
-	{ "migrate", migrate, .enter = map_anonymous, .disturb = spin },
-	{ "fault-huge", fault_huge, .enter = map_untouched, .disturb = spin },
-	{ "split", split, .enter = map_untouched, .disturb = spin },
+	{ "zero-page", drop_and_read, .enter = map_anonymous, .disturb = stay_busy },
+	{ "first-write", drop_and_write, .enter = map_anonymous, .disturb = stay_busy },
+	{ "file-read", drop_and_read, .enter = map_disk_file, .disturb = stay_busy },
+	{ "file-write", drop_and_write, .enter = map_disk_file, .disturb = stay_busy },
+	{ "file-cold", evict_and_read, .enter = map_clean_file, .disturb = stay_busy },
+	{ "shmem-read", drop_and_read, .enter = map_shmem, .disturb = stay_busy },
+	{ "cow", copy_on_write, .enter = map_anonymous, .disturb = stay_busy },
+	{ "reuse", reuse, .enter = map_anonymous, .disturb = stay_busy },
+	{ "swap", swap, .enter = map_anonymous, .disturb = stay_busy },
+	{ "mprotect", protect, .enter = map_anonymous, .disturb = stay_busy },
+	{ "mremap", remap, .enter = map_with_room, .disturb = stay_busy },
+	{ "migrate", migrate, .enter = map_anonymous, .disturb = stay_busy },
+	{ "fault-huge", fault_huge, .enter = map_untouched, .disturb = stay_busy },
+	{ "split", split, .enter = map_untouched, .disturb = stay_busy },
 	{ 0 },
 };

@@ -24,6 +24,11 @@ static double microseconds_of(int bucket)
 	return (bucket - doublings * STEPS + 0.5) * (1ull << doublings) / 1e3;
 }
 
+double timestamp(void)
+{
+	return steps ? 0 : now();
+}
+
 void note_latency(double seconds)
 {
 	static _Thread_local atomic_uint *own;
@@ -55,6 +60,8 @@ static double percentile(double share)
 
 void report_latencies(void)
 {
+	if (steps)
+		return;
 	metric("p50", percentile(0.5));
 	metric("p99", percentile(0.99));
 }

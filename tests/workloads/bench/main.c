@@ -1,4 +1,7 @@
-/* bench --load NAME [--workers N] [--as threads|processes] [--memory KIND] [--milliseconds N] */
+/*
+ * bench --load NAME [--workers N] [--as threads|processes] [--memory KIND]
+ *       [--milliseconds N | --steps N]
+ */
 #include "bench.h"
 
 static const struct load *find_load(const char *name)
@@ -23,7 +26,8 @@ int main(int argc, char **argv)
 	(void)argc;
 	OPTIONS(argv, { "load", .text = &name }, { "workers", .number = &worker_count },
 		{ "as", .text = &as }, { "milliseconds", .number = &milliseconds },
-		{ "memory", .text = &memory_kind }, { "compiler", .flag = &is_compiler });
+		{ "memory", .text = &memory_kind }, { "compiler", .flag = &is_compiler },
+		{ "steps", .number = &steps });
 	check(worker_count, "needs a worker");
 	check(!strcmp(as, "threads") || !strcmp(as, "processes"), "--as threads or processes");
 	if (is_compiler)

@@ -1,5 +1,7 @@
 /* Loads made of whole programs. */
 #include <fcntl.h>
+#include <linux/random.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include "bench.h"
@@ -43,7 +45,7 @@ static long compile(struct worker *worker)
 static long hackbench(struct worker *worker)
 {
 	(void)worker;
-	run_anywhere();
+	let_children_spread();
 	wait_for(START("hackbench", "--threads", "--groups=1", "--fds=" TEXT(HACKBENCH_FDS),
 		       "--loops=" TEXT(HACKBENCH_LOOPS)));
 	return HACKBENCH_FDS * HACKBENCH_FDS * HACKBENCH_LOOPS;
@@ -52,6 +54,11 @@ static long hackbench(struct worker *worker)
 /* The runner ends it. */
 static void start_redis(void)
 {
+	int bits = 256;
+
+	/* Or its getrandom() would spin for seconds, to gather entropy that a guest does not have. */
+	if (steps)
+		must(ioctl(open("/dev/random", O_WRONLY | O_CLOEXEC), RNDADDTOENTCNT, &bits));
 	unlink(REDIS_SOCKET);
 	START("redis-server", "--port", "0", "--unixsocket", REDIS_SOCKET, "--save", "",
 	      "--dbfilename", "redis.rdb", "--ignore-warnings", "ARM64-COW-BUG");
@@ -82,7 +89,7 @@ static void save_in_background(void)
 static long redis(struct worker *worker)
 {
 	(void)worker;
-	run_anywhere();
+	let_children_spread();
 	save_in_background();
 	wait_for(START("redis-benchmark", "-s", REDIS_SOCKET, "-t", "set", "-c", "4", "-P", "10",
 		       "-d", "2048", "-r", "20000", "-n", TEXT(REDIS_REQUESTS), "-q"));

@@ -3,6 +3,7 @@
 
 #define EBIZZY_CHUNKS 8
 #define EBIZZY_PAGES 32
+#define MANY_VMAS 8192
 
 static char *common;
 
@@ -18,13 +19,28 @@ static void prepare_pft(void)
 	madvise(common, worker_count * slice_size(), MADV_NOHUGEPAGE);
 }
 
-static long pft(struct worker *worker)
+static long write_and_drop(char *slice)
 {
-	char *slice = common + worker->index * slice_size();
-
 	write_pages(slice, STEP_PAGES);
 	must(madvise(slice, STEP_BYTES, MADV_DONTNEED));
 	return STEP_PAGES;
+}
+
+static long pft(struct worker *worker)
+{
+	return write_and_drop(common + worker->index * slice_size());
+}
+
+/* The same, on a VMA for each thread */
+static void map_slice(struct worker *worker)
+{
+	worker->memory = map_guarded(slice_size(), MAP_PRIVATE, -1);
+	madvise(worker->memory, slice_size(), MADV_NOHUGEPAGE);
+}
+
+static long pft_apart(struct worker *worker)
+{
+	return write_and_drop(worker->memory);
 }
 
 /* will-it-scale: each worker maps, faults and unmaps for itself. */
@@ -58,6 +74,36 @@ static long map_and_unmap(struct worker *worker)
 	for (int i = 0; i < 16; i++)
 		must(munmap(map_pages(STEP_BYTES, MAP_PRIVATE, -1), STEP_BYTES));
 	return 16;
+}
+
+/* A writer's work on VMAs, with no pages in them. An operation is a split and a merge. */
+static long split_and_merge(struct worker *worker)
+{
+	for (long page = 1; page < STEP_PAGES; page += 2)
+		must(mprotect(worker->memory + page * page_size, page_size, PROT_READ));
+	must(mprotect(worker->memory, STEP_BYTES, PROT_RW));
+	return STEP_PAGES;
+}
+
+static long slab_bytes(void)
+{
+	await_rcu();
+	write_text("/proc/sys/vm/stat_refresh", "1");
+	return meminfo("Slab") * 1024;
+}
+
+static void report_vma_memory(void)
+{
+	char *start = reserve(MANY_VMAS * page_size, page_size);
+	long before = slab_bytes();
+
+	for (long page = 0; page < MANY_VMAS; page += 2) {
+		must(mprotect(start + page * page_size, page_size, PROT_READ));
+		/* Tree nodes that wait for RCU would leave slabs half empty. */
+		if (page % 512 == 0)
+			await_rcu();
+	}
+	metric("vma_bytes", (double)(slab_bytes() - before) / MANY_VMAS);
 }
 
 /* ebizzy: copy a chunk of sorted records to new memory, and look one up in it. */
@@ -95,10 +141,13 @@ static long ebizzy(struct worker *worker)
 
 const struct load scaling_loads[] = {
 	{ "pft", pft, .prepare = prepare_pft },
+	{ "pft-apart", pft_apart, .enter = map_slice },
 	{ "fault-anon", fault_private, .enter = NULL },
 	{ "fault-file", fault_private, .enter = open_file },
 	{ "fault-shared", fault_shared, .enter = open_file },
 	{ "mmap", map_and_unmap, .enter = NULL },
+	{ "split-vmas", split_and_merge, .enter = map_slice },
+	{ "vma-memory", split_and_merge, .enter = map_slice, .report = report_vma_memory },
 	{ "ebizzy", ebizzy, .prepare = prepare_ebizzy },
 	{ 0 },
 };

@@ -20,7 +20,7 @@ static void start(struct starter *starter, void *(*run)(void *))
 {
 	pthread_attr_t attributes;
 
-	*starter = (struct starter){ .asked = now() };
+	*starter = (struct starter){ .asked = timestamp() };
 	starter->stack = map_pages(STACK_BYTES + page_size, MAP_PRIVATE, -1);
 	must(mprotect(starter->stack, page_size, PROT_NONE));
 	pthread_attr_init(&attributes);
@@ -68,7 +68,7 @@ static void *serve_request(void *argument)
 	struct starter *starter = argument;
 
 	write_pages(starter->stack + page_size, 1);
-	starter->ready = now();
+	starter->ready = timestamp();
 	return NULL;
 }
 
@@ -110,10 +110,10 @@ static void map_own(struct worker *worker)
 static long time_faults(struct worker *worker)
 {
 	for (long page = 0; page < 2 * STEP_PAGES; page++) {
-		double before = now();
+		double before = timestamp();
 
 		word_at(worker->memory + page * page_size) = 1;
-		note_latency(now() - before);
+		note_latency(timestamp() - before);
 	}
 	must(madvise(worker->memory, 2 * STEP_BYTES, MADV_DONTNEED));
 	return 2 * STEP_PAGES;

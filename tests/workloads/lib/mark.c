@@ -1,7 +1,9 @@
-/* Tell an emulator's plugin that a case or a trial begins, by running an instruction at an agreed address. */
+/* Signal to an emulator's plugin, by running an instruction at an agreed address. */
 #include "workload.h"
 
-#define CASE_MARK ((void *)0x7a170000) /* as in native/plugin.c */
+/* As in native/qemu.h */
+#define FIRST_MARK ((void *)0x7a170000)
+#define MARK_SPACING 16
 
 #if defined(__x86_64__)
 #define RETURN_INSTRUCTION 0xc3
@@ -13,23 +15,29 @@
 #define RETURN_INSTRUCTION 0 /* coverage is then not known for each case */
 #endif
 
-static void (*mark)(void);
+static char *marks;
 
 void open_mark(void)
 {
-	uint32_t *code = mmap(CASE_MARK, page_size, PROT_RW | PROT_EXEC,
-			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *code = mmap(FIRST_MARK, page_size, PROT_RW | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
 
-	if (code != CASE_MARK || !RETURN_INSTRUCTION)
+	if (code != FIRST_MARK || !RETURN_INSTRUCTION)
 		return;
-	*code = RETURN_INSTRUCTION;
-	__builtin___clear_cache((char *)code, (char *)(code + 1));
+	for (int mark = 0; mark < MARKS; mark++)
+		*(uint32_t *)(code + mark * MARK_SPACING) = RETURN_INSTRUCTION;
+	__builtin___clear_cache(code, code + MARKS * MARK_SPACING);
 	madvise(code, page_size, MADV_DONTFORK);
-	mark = (void (*)(void))code;
+	marks = code;
+}
+
+void send_mark(enum mark mark)
+{
+	if (marks)
+		((void (*)(void))(marks + mark * MARK_SPACING))();
 }
 
 void mark_part(void)
 {
-	if (mark)
-		mark();
+	send_mark(CASE_MARK);
 }

@@ -1,4 +1,6 @@
 /* Threads that start together, and children whose failure is ours. */
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include "workload.h"
@@ -88,4 +90,15 @@ void wait_for(pid_t child)
 	check(!WIFSIGNALED(status), "a child died of %s", signal_name(WTERMSIG(status)));
 	if (WEXITSTATUS(status))
 		_exit(WEXITSTATUS(status)); /* The child has said why. */
+}
+
+/*
+ * Until the callbacks of what has been done so far have had time to run. One that another CPU has
+ * queued may miss the first grace period, and runs at that CPU's next tick after the second.
+ */
+void await_rcu(void)
+{
+	for (int i = 0; i < 2; i++)
+		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+	usleep(25 * 1000);
 }

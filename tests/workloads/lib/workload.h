@@ -76,9 +76,23 @@ enum { BEGIN_COUNTING = 'b', END_COUNTING = 'e' };
 void begin_counting(void);
 void end_counting(void);
 
-/* mark.c: coverage is recorded for each part of a boot */
+/* mark.c: coverage is recorded for each part of a boot, and costs between two marks */
+enum mark { CASE_MARK, COUNT_MARK, COUNT_SHARING_MARK, DEFERRED_MARK, END_MARK, MARKS };
 void open_mark(void);
+void send_mark(enum mark mark);
 void mark_part(void);
+
+/* turns.c: work whose costs are counted. Its tasks take turns, so that every boot does the same. */
+struct turns;
+struct turns *open_turns(long tasks, long rounds, bool with_sharing);
+struct taker {
+	void (*prepare)(void *);
+	long (*step)(void *); /* returns the operations done */
+	bool stands_by; /* it runs on the last CPU, and gives way to kernel threads */
+};
+void take_turns(struct turns *turns, long index, const struct taker *taker, void *argument);
+void count_turns(struct turns *turns); /* in a further task; returns when all are done */
+void spin_hint(void);
 
 /* random.c: repeatable from the run's seed */
 uint64_t run_seed(void);
@@ -148,5 +162,6 @@ void join_threads(struct crew *crew);
 double run_threads(long count, void (*work)(long index)); /* seconds taken */
 pid_t fork_child(void);
 void wait_for(pid_t child);
+void await_rcu(void);
 
 #endif

@@ -132,6 +132,7 @@ void start_counters(const struct test_case *test)
 	if (with_locks)
 		clear_lock_stats();
 	snapshot(&before);
+	send_mark(COUNT_SHARING_MARK);
 }
 
 void stop_counters(void)
@@ -139,6 +140,7 @@ void stop_counters(void)
 	if (!is_counting)
 		return;
 	is_counting = false;
+	send_mark(END_MARK);
 	snapshot(&after);
 	if (with_locks)
 		read_lock_stats(&after);

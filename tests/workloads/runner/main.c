@@ -1,8 +1,6 @@
 /* Say what booted, run each case of the plan, power off. */
-#include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/reboot.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include "runner.h"
@@ -117,10 +115,8 @@ static void await_deferred_work(void)
 {
 	long taints_before = taints();
 
-	for (int i = 0; i < 2; i++) {
-		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0); /* an RCU grace period */
-		usleep(50 * 1000);
-	}
+	await_rcu();
+	usleep(75 * 1000); /* for workers */
 	if (taints() != taints_before)
 		record("tainted %ld", taints());
 }

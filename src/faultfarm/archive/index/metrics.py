@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from faultfarm.model.comparison import FLOOR_EVENTS, FLOOR_PER_OPERATION, JUDGED_COUNTERS
+from faultfarm.model.costs import ZONE_INSTRUCTIONS
 from faultfarm.model.run import Outcome, Result, Run
 
 _SMALLEST, _LARGEST = 1e-30, 1e30  # they are stored as single floats, and judged as ratios
@@ -33,7 +34,8 @@ def _metrics(result: Result) -> Iterator[tuple[Metric, float]]:
     for name, info in result.metric_info.items():
         if info.better and name in values:
             how = timing if info.kind == "time" else ""
-            yield Metric(case, name, arch, info.unit, info.better, how, False), values[name]
+            is_counter = name == ZONE_INSTRUCTIONS
+            yield Metric(case, name, arch, info.unit, info.better, how, is_counter), values[name]
     if result.per and (work := values.get(result.per, 0)) > 0:
         for name in JUDGED_COUNTERS:
             if name in values and name not in result.not_per and name not in result.metric_info:

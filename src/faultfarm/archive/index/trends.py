@@ -9,7 +9,9 @@ from typing import NamedTuple
 from faultfarm.archive.index.catalog import Branch, Catalog
 from faultfarm.archive.index.metrics import Metric
 from faultfarm.archive.index.run_summary import RunSummary
-from faultfarm.archive.index.steps import steps_in
+from faultfarm.archive.index.steps import MIN_EFFECT, steps_in
+from faultfarm.model.costs import COST_METRICS
+from faultfarm.model.defaults import DEFAULT_COST_EFFECT
 from faultfarm.system.cache import digest
 
 
@@ -78,7 +80,8 @@ def _find_steps(catalog: Catalog, branch: Branch) -> list[tuple[object, ...]]:
     found: list[tuple[object, ...]] = []
     for number, column in _columns(catalog, branch).items():
         places, values = _present(column)
-        if splits := steps_in(values):
+        is_cost = catalog.store.metric(number).name in COST_METRICS
+        if splits := steps_in(values, DEFAULT_COST_EFFECT if is_cost else MIN_EFFECT):
             edges = itertools.pairwise([0, *splits, len(values)])
             levels = [statistics.median(values[start:end]) for start, end in edges]
             found += [

@@ -1,15 +1,14 @@
 """For a search: the blocks of code that each part of a boot was the first to reach."""
 
 import struct
-import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from faultfarm.instruments.base import SourceLines
-from faultfarm.instruments.coverage.instrument import CoverageInstrument, path_of
+from faultfarm.instruments.coverage.instrument import CoverageInstrument
 from faultfarm.instruments.coverage.line_table import read_lines, write_ranges
+from faultfarm.instruments.tcg import path_of, scratch_file
 from faultfarm.kernel.build.kernel import Kernel
-from faultfarm.system.paths import cache_dir
 
 _BLOCK = struct.Struct("=QII")  # as in native/blocks.h
 
@@ -49,7 +48,7 @@ def lines_of(
     kernel: Kernel, parts: Mapping[str, Iterable[Block]], files: Collection[str] | None
 ) -> SourceLines:
     """Each line, with the names of the parts in which it ran."""
-    with tempfile.TemporaryFile(dir=cache_dir("scratch")) as file:
+    with scratch_file() as file:
         for number, blocks in enumerate(parts.values()):
             file.writelines(_BLOCK.pack(*block, number) for block in blocks)
         file.write(_BLOCK.pack(0, 0, 0))

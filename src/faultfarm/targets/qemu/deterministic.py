@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from faultfarm.errors import FarmError
+from faultfarm.suites.schema import ICOUNT_SHIFT
 from faultfarm.system import host, native, process
 from faultfarm.system.cache import digest, scratch
 from faultfarm.targets.guest import BootSpec
 from faultfarm.targets.qemu.command import command_for, qemu_version
 from faultfarm.targets.qemu.guest import Emulator, QemuGuest, running
 
-SHIFT = 3  # an instruction on any of the CPUs takes 2^3 ns of the guest's time
 TURN_MICROSECONDS = (200, 800)  # the seed picks the longest turn of a CPU from this range
 POLL_SECONDS = 0.02
 RTC_SECONDS = 1  # between two looks at a silent guest's clock
@@ -32,11 +32,11 @@ _MILLION_UNLOCKS = "faultfarm: a million unlocks"
 _STAMP = re.compile(rb"\[ *(\d{1,9}\.\d{6})\]")
 
 
-def deterministic_options(seed: int) -> list[str]:
+def deterministic_options(seed: int, shift: int = ICOUNT_SHIFT) -> list[str]:
     shortest, longest = TURN_MICROSECONDS
     turn = round(shortest * (longest / shortest) ** random.Random(seed).random())
     return [
-        *("-icount", f"shift={SHIFT},sleep=off"),
+        *("-icount", f"shift={shift},sleep=off"),
         *("-rtc", "base=2025-01-01T00:00:00,clock=vm"),
         *("-seed", str(seed)),
         *("-name", "debug-threads=on"),
@@ -53,7 +53,8 @@ class DeterministicGuest(QemuGuest):
     def __init__(self, spec: BootSpec, emulator: Emulator, console: io.BufferedReader) -> None:
         super().__init__(spec, emulator, kvm=False)
         files = (spec.kernel.image, spec.initramfs)
-        how = (spec.command_line, spec.guest, deterministic_options(spec.seed))
+        options = deterministic_options(spec.seed, spec.guest.icount_shift)
+        how = (spec.command_line, spec.guest, options)
         self.fingerprint = digest(qemu_version(spec.kernel.arch), *files, *how)
         self._console = console
         self._lines: deque[bytes] = deque()
@@ -127,7 +128,7 @@ def start_deterministic(spec: BootSpec) -> Iterator[DeterministicGuest]:
         # Not a pipe: when a pipe is full, the guest sees how fast the host reads.
         (console := folder / "console").touch()
         command = command_for(spec, kvm=False, serial=f"file:{console}", threads="single")
-        command += deterministic_options(spec.seed)
+        command += deterministic_options(spec.seed, spec.guest.icount_shift)
         with (
             console.open("rb") as reader,
             running(spec, command, {"LD_PRELOAD": str(lockstep)}, STUCK_SECONDS) as emulator,

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from faultfarm.errors import FarmError, InputError
+from faultfarm.instruments.base import INSTRUMENTS
 from faultfarm.kernel.variants import Variant
 from faultfarm.model.options import Accel
 from faultfarm.model.progress import Progress
@@ -52,7 +53,12 @@ class QemuTarget(Target):
     def machine(self, arch: Variant) -> Machine:
         request = self.request
         needs_tcg = request.deterministic or request.require_coverage or request.coverage == "all"
+        needs_tcg = needs_tcg or bool(self._emulated_instrument())
         return QemuMachine(arch, "tcg" if needs_tcg and request.accel == "auto" else request.accel)
+
+    def _emulated_instrument(self) -> str | None:
+        names = self.request.instruments
+        return next((name for name in names if INSTRUMENTS.find(name).needs_emulation), None)
 
     @classmethod
     def complete_options(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -64,5 +70,7 @@ class QemuTarget(Target):
         super().check()
         if self.request.deterministic and self.request.accel == "kvm":
             raise InputError("--deterministic needs emulation, and does not work with --accel kvm")
+        if self.request.accel == "kvm" and (name := self._emulated_instrument()):
+            raise InputError(f"counting {name} needs emulation, and does not work with --accel kvm")
         if (self.request.cpus or 0) > MAX_GUEST_CPUS:
             raise InputError(f"--cpus: a QEMU guest can have at most {MAX_GUEST_CPUS} CPUs")

@@ -6,15 +6,20 @@
  */
 #include <linux/mempolicy.h>
 #include <sys/wait.h>
-#include "workload.h"
+#include "spill.h"
 
 #define HOME 1
 #define SAMPLES 64
 
-static long threads, pages = 8192, pages_each, seconds = 60;
-static bool writing, huge, no_eater, at_random;
+static long threads, pages = 8192, pages_each, percent, processes = 1, seconds = 60;
+static bool writing, huge, no_eater, at_random, same_pages, counts_costs;
 static char *memory;
-static atomic_long accesses;
+
+/* Shared by the processes */
+static struct board {
+	pthread_barrier_t gate;
+	atomic_long accesses;
+} *board;
 
 /* Eats until its pages land elsewhere. Binding to the node would wake the OOM killer. */
 static _Noreturn void eat(int ready)
@@ -62,10 +67,18 @@ static uint64_t stamp(long page)
 	return random_next(&state);
 }
 
-/* Each thread has its own share, and keeps a count of its passes in every page. */
+/* Of a thread's share. With --same-pages, each share has two threads. */
+static long first_page(long thread, long shares_on)
+{
+	long together = same_pages ? 2 : 1, shares = (threads + together - 1) / together;
+
+	return pages * (thread / together + shares_on) / shares;
+}
+
+/* A thread that writes keeps a count of its passes in every page. */
 static void access_share(long thread)
 {
-	long first = pages * thread / threads, end = pages * (thread + 1) / threads;
+	long first = first_page(thread, 0), end = first_page(thread, 1);
 	uint64_t passes = 0;
 
 	for (; !stopping; passes++)
@@ -77,13 +90,13 @@ static void access_share(long thread)
 			if (writing)
 				word_at(tail) = passes + 1;
 		}
-	accesses += passes * (end - first);
+	board->accesses += passes * (end - first);
 }
 
 /* In the manner of pmbench: the middle of a share is read most. */
 static void read_at_random(long thread)
 {
-	long first = pages * thread / threads, count = pages * (thread + 1) / threads - first, done;
+	long first = first_page(thread, 0), count = first_page(thread, 1) - first, done;
 	uint64_t random = run_seed() + thread;
 
 	for (done = 0; !stopping; done++) {
@@ -91,7 +104,7 @@ static void read_at_random(long thread)
 
 		check(word_at(memory + page * page_size) == stamp(page), "page %ld lost its data", page);
 	}
-	accesses += done;
+	board->accesses += done;
 }
 
 static double percent_at_home(void)
@@ -105,8 +118,6 @@ static double percent_at_home(void)
 
 static void spill(void)
 {
-	pid_t eater = no_eater ? 0 : start_eater();
-
 	memory = map_guarded(pages * page_size, MAP_PRIVATE, -1);
 	madvise(memory, pages * page_size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	/* Or a THP fault would rather take small pages at home than leave the node. */
@@ -117,17 +128,75 @@ static void spill(void)
 	/* Pages that another CPU had cached are at home, and the eater never saw them. */
 	must(set_policy(memory, pages * page_size, MPOL_PREFERRED, !HOME, MPOL_MF_MOVE));
 	must(set_policy(memory, pages * page_size, MPOL_DEFAULT, 0, 0));
+}
+
+static void meet(void)
+{
+	pthread_barrier_wait(&board->gate);
+}
+
+static void bring_home(void)
+{
+	double end = now() + seconds;
+	struct crew *crew = start_threads(threads, at_random ? read_at_random : access_share);
+
+	do
+		usleep((no_eater ? 25 : 100) * 1000); /* finely where it is timed */
+	while (percent_at_home() < 98 && now() < end);
+	stopping = true;
+	join_threads(crew);
+}
+
+static void start_other_processes(void)
+{
+	pthread_barrierattr_t shared;
+
+	board = (struct board *)map_guarded(page_size, MAP_SHARED, -1);
+	pthread_barrierattr_init(&shared);
+	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+	pthread_barrier_init(&board->gate, &shared, processes);
+	for (long process = 1; process < processes; process++)
+		if (!fork_child()) {
+			spill();
+			meet(); /* spilled */
+			meet(); /* go */
+			bring_home();
+			_exit(0);
+		}
+}
+
+static void measure(void)
+{
+	pid_t eater = no_eater ? 0 : start_eater();
+	double started, elapsed;
+
+	start_other_processes();
+	spill();
+	meet();
 	metric("spilled_percent", 100 - percent_at_home());
 	if (eater) {
 		kill(eater, SIGKILL);
 		waitpid(eater, NULL, 0);
 	}
+	begin_counting();
+	started = now();
+	meet();
+	bring_home();
+	for (long process = 1; process < processes; process++)
+		wait_for(-1);
+	elapsed = now() - started;
+	end_counting();
+	metric("pages", pages * processes);
+	/* Anew, since on a busy host the last look may have taken longer than the migration. */
+	metric("home_percent", percent_at_home());
+	metric("migration_seconds", elapsed);
+	metric("operations", board->accesses);
+	metric("rate", board->accesses / elapsed);
 }
 
 int main(int argc, char **argv)
 {
-	struct crew *crew;
-	double started, elapsed;
+	long all_pages = meminfo("MemTotal") * 1024 / page_size, threads_each = 0;
 
 	(void)argc;
 	if (node_count() < 2 || !cpus_on_node(HOME))
@@ -136,29 +205,25 @@ int main(int argc, char **argv)
 	OPTIONS(argv, { "threads", .number = &threads }, { "pages", .number = &pages },
 		{ "seconds", .number = &seconds }, { "write", .flag = &writing },
 		{ "thp", .flag = &huge }, { "no-eater", .flag = &no_eater },
-		{ "random", .flag = &at_random }, { "pages-each", .number = &pages_each });
-	if (pages_each)
-		pages = threads * pages_each;
-	pages = MIN(pages, meminfo("MemTotal") * 1024 / node_count() / 3 / (long)page_size);
-	check(threads && pages >= threads, "needs a thread, and a page for each");
+		{ "random", .flag = &at_random }, { "pages-each", .number = &pages_each },
+		{ "percent", .number = &percent }, { "threads-each", .number = &threads_each },
+		{ "same-pages", .flag = &same_pages }, { "costs", .flag = &counts_costs });
+	check(threads && !(same_pages && writing), "needs a thread, and --same-pages only reads");
+	if (counts_costs) {
+		count_hint_faults(threads, pages_each, writing);
+		return 0;
+	}
+	if (threads_each && threads_each < threads) {
+		processes = threads / threads_each;
+		threads = threads_each;
+	}
+	if (percent) /* of one node */
+		pages = all_pages / node_count() * MIN(percent, 70) / 100 / processes;
+	else
+		pages = MIN(pages_each ? threads * pages_each : pages,
+			    all_pages / node_count() / 3 / processes);
+	check(pages >= threads, "needs a page for each thread");
 	run_on_node(HOME);
-	spill();
-
-	begin_counting();
-	started = now();
-	crew = start_threads(threads, at_random ? read_at_random : access_share);
-	do
-		usleep((no_eater ? 25 : 100) * 1000); /* finely where it is timed */
-	while (percent_at_home() < 98 && now() < started + seconds);
-	stopping = true;
-	join_threads(crew);
-	elapsed = now() - started;
-	end_counting();
-	metric("pages", pages);
-	/* Anew, since on a busy host the last look may have taken longer than the migration. */
-	metric("home_percent", percent_at_home());
-	metric("migration_seconds", elapsed);
-	metric("operations", accesses);
-	metric("rate", accesses / elapsed);
+	measure();
 	return 0;
 }
