@@ -285,6 +285,7 @@ int list_vmas(const char *path, struct vma vmas[MAX_VMAS]);
 void audit_pages(void);
 void audit_pool(void);
 void compare_views(void);
+void compare_with_alias(void);
 
 /* pool.c: the hugetlb pages of the region's size */
 const char *pool_file(const char *name);

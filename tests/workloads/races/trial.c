@@ -53,6 +53,9 @@ static void apply(const struct step *step)
 		audit_pages();
 	if (has(HUGETLB) && !has(BACKGROUND))
 		audit_pool();
+	/* Most operations end the sharing of page tables, so this cannot wait for the last checks. */
+	if (has_all(HUGETLB | HAS_FILE) && !has(BACKGROUND | RACERS))
+		compare_with_alias();
 }
 
 static _Noreturn void perform(const struct sequence *sequence, long loops)

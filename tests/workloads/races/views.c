@@ -346,6 +346,19 @@ void compare_views(void)
 	look_until_agreed(compare_all);
 }
 
+static void read_and_compare_alias(void)
+{
+	uint64_t entries[MAX_PAGES];
+
+	read_entries(entries);
+	compare_alias(entries);
+}
+
+void compare_with_alias(void)
+{
+	look_until_agreed(read_and_compare_alias);
+}
+
 static void compare(struct range range, int unused)
 {
 	(void)range, (void)unused;

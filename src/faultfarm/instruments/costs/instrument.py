@@ -29,8 +29,8 @@ _COST = struct.Struct("=QQdII")  # as in native/costs.h
 _LAST, _COUNTED, _COUNTED_SHARING, _INSTRUCTIONS, _SHARED_WRITES = range(5)
 _SHOWN = 10  # functions for each metric, in the run's folder
 
-# Timer ticks are then 5 million instructions apart. With fewer still, a boot takes too long.
-_GUEST = {"deterministic": True, "timed": False, "icount_shift": 1}
+# Timer ticks are then 2.5 million instructions apart. With fewer still, a boot takes too long.
+_GUEST = {"deterministic": True, "timed": False, "icount_shift": 2}
 _BOOT_ARGUMENTS = (
     "norandmaps",  # or whether a mapping straddles two page tables would change with the seed
     "tsc=reliable",  # the HPET has a lock, which real machines do not take
@@ -38,7 +38,8 @@ _BOOT_ARGUMENTS = (
 )
 # How often the per-CPU lists of free pages overflow or run dry depends on all that ran before.
 _ZONE_WORK = frozenset(
-    {"rmqueue_bulk", "__rmqueue", "free_pcppages_bulk", "__free_one_page", "__mod_zone_page_state"}
+    {"rmqueue_bulk", "__rmqueue", "free_pcppages_bulk", "__free_one_page"}
+    | {"__mod_zone_page_state", "get_pfnblock_flags_mask"}
 )
 
 Counts = dict[str, list[tuple[int, int, float]]]  # by metric: code, data and amount
