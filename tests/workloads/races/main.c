@@ -34,6 +34,18 @@ static void report_work(bool list_missed)
 		metric("background_operations", shared->background_steps);
 }
 
+/*
+ * The kernel writes to a thread's rseq area whenever the thread has been preempted. If that needs
+ * a copy of the page, and the allocation is one that is made to fail, the thread gets a SIGSEGV.
+ */
+static void restart_without_rseq(char **argv)
+{
+	if (getenv("GLIBC_TUNABLES"))
+		return;
+	setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", 1);
+	must(execvp(argv[0], argv));
+}
+
 int main(int argc, char **argv)
 {
 	bool racing = false, background = false, poison = false, list_missed = false, no_zswap = false;
@@ -42,6 +54,7 @@ int main(int argc, char **argv)
 	int findings = 0;
 
 	(void)argc;
+	restart_without_rseq(argv);
 	OPTIONS(argv, { "memory", .text = &search.kind }, { "huge-kib", .number = &huge_kib },
 		{ "racing", .flag = &racing }, { "background", .flag = &background },
 		{ "poison", .flag = &poison }, { "operations", .number = &search.operations },
