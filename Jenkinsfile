@@ -11,7 +11,7 @@ properties([
                description: 'The branch that KERNEL_REF forks from, if not main or master'),
         string(name: 'ARCHES', defaultValue: 'x86_64 arm64 ppc64le',
                description: 'Each runs on an agent labelled faultfarm-ARCH'),
-        string(name: 'SUITES', defaultValue: 'smoke stress hugetlb numa interfaces',
+        string(name: 'SUITES', defaultValue: 'smoke stress hugetlb numa interfaces races',
                description: 'Separated by spaces'),
         string(name: 'TARGET', defaultValue: env.FAULTFARM_TARGET ?: 'qemu',
                description: 'qemu, or lava:DEVICE_TYPE,DEVICE_TYPE...'),

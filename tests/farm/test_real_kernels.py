@@ -20,9 +20,13 @@ def functions(crash, label):
     return {frame["function"]: frame["location"] for stack in stacks for frame in stack["frames"]}
 
 
-def test_the_default_run_is_green_everywhere(farm):
-    answer = farm.run()
-    assert [result for result in answer.json["results"] if result["outcome"] != "pass"] == []
+@pytest.mark.parametrize(
+    "cases", [("-k", "not races/"), pytest.param((), marks=pytest.mark.long)], ids=["part", "whole"]
+)
+def test_the_default_run_is_green_everywhere(farm, cases):
+    answer = farm.run(*cases)
+    others = [result for result in answer.json["results"] if result["outcome"] != "pass"]
+    assert [r for r in others if r["outcome"] != "skip" or not r["id"].startswith("races/")] == []
     assert answer.status == 0
     assert {result["arch"] for result in answer.json["results"]} == set(ARCHES)
     assert [note for note in answer.json["notes"] if "kernel error" in note] == []

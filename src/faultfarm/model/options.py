@@ -18,7 +18,7 @@ Group = Literal["kernel", "where", "cases", "schedule", "coverage", "run"]
 DEFAULT_SOURCE = "debian:6.12"
 DEFAULT_SERIES = ("controls", "delays", "spf")
 QUICK_SUITES = ("smoke", "stress", "hugetlb", "numa")  # they share one boot
-DEFAULT_SUITES = (*QUICK_SUITES, "interfaces")
+DEFAULT_SUITES = (*QUICK_SUITES, "interfaces", "races")
 
 
 class HistoryLabel(NamedTuple):
