@@ -18,7 +18,7 @@ setup: .venv/installed
 	@scripts/install-packages
 
 setup-dev: .venv/installed-dev
-	@scripts/install-packages shellcheck busybox-static cpio chromium b4 maven time \
+	@scripts/install-packages shellcheck busybox-static cpio chromium b4 maven time gdb-multiarch \
 		lava-common python3-jinja2
 
 lab: setup .venv/installed-lab

@@ -26,7 +26,7 @@ LAYERS = [
     {"archive"},
     {"targets", "verdicts"},
     {"engine"},
-    {"compare", "bisect", "hunt"},
+    {"compare", "bisect", "hunt", "interactive"},
     {"report", "site"},
     {"push"},
     {"cli", "api", "pytest_plugin", "aliases", "__init__", "__main__"},

@@ -19,7 +19,12 @@ EVERYTHING = {
     "kconfig": ["CONFIG_A=y", "/more.config"],
     "append": "a=1 b",
     "toolchain": "clang",
+    "base_config": "defconfig",
+    "build_dir": None,  # which goes with none of the others
     "allow_unbuilt": True,
+    "packages": "strace",
+    "qemu_arguments": "-d 'a b'",
+    "memory_only_nodes": 1,
     "arches": "aarch64",
     "target": "qemu",
     "tags": "fast",

@@ -270,3 +270,31 @@ def test_each_commit_of_a_series_must_build_and_boot(fake_farm, tree, tmp_path):
         ("Mend it", "pass"),
     ]
     assert fake_farm.run("--each-commit").refuses("needs --patch")
+
+
+def test_a_branch_is_tested_again_without_a_new_commit(remote, tree):
+    assert remote.make().status == 0
+    git(tree, "checkout", "-qb", "my-branch")
+    commit(tree, "Change it")
+    remote.push("my-branch")
+    (first,) = remote.drained()
+    assert "my-branch at" in remote.farm("retest", remote.path, "my-branch").stdout
+    _, second = remote.drained()
+    assert (second.commit, second.base, second.verdict) == (first.commit, first.base, "pass")
+    assert remote.farm("retest", remote.path, "absent").refuses("no branch or tag 'absent'")
+
+
+def test_the_culprit_shows_before_its_revert_is_tested_and_after_the_worker_has_died(remote, tree):
+    records = f"{remote.farm.results}/pushes/*/push.json"
+    before_each_boot(remote.farm, f"! grep -qs '\"culprit\": {{' {records} || sleep 300")
+    assert remote.make("--bisect").status == 0
+    git(tree, "checkout", "-qb", "my-branch")
+    culprit = reverts_cleanly(tree, "Break it", "fails")
+    commit(tree, "Go on")
+    remote.push("my-branch")
+    wait_for(lambda: any(f.culprit for push in remote.pushes() for f in push.findings))
+    remote.end_worker(signal.SIGKILL)
+    (push,) = remote.pushes()
+    assert (push.is_open, push.findings[0].culprit.id) == (True, culprit)
+    assert "its revert is not tested yet" in " ".join(remote.farm("show", push.id).stdout.split())
+    assert "its worker is not running" in remote.farm("status").stdout

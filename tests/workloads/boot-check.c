@@ -20,6 +20,8 @@ static void shape(void)
 	for (int node = 0; node_count() > 1 && node < node_count(); node++) {
 		char *page = map_guarded(page_size, MAP_PRIVATE, -1);
 
+		if (!cpus_on_node(node))
+			continue;
 		run_on_node(node);
 		word_at(page) = 1;
 		check(node_of(page) == node, "a page first touched on node %d is on node %d",

@@ -29,18 +29,32 @@ class Running:
 class _Announcer(Progress):
     def __init__(self, shown: Progress, file: IO[bytes]) -> None:
         self._shown, self._file = shown, file
+        self._activities: dict[str, str | None] = {}
 
     def write(self, **event: object) -> None:
         with suppress(OSError):  # a page's view of the run must not cost the run
             self._file.write(json.dumps(event).encode() + b"\n")
 
     def doing(self, subject: str, activity: str | None) -> None:
+        self._activities[subject] = activity
         self.write(subject=subject, activity=activity)
         self._shown.doing(subject, activity)
 
     def routine(self, subject: str, activity: str, kind: Routine) -> None:
+        self._activities[subject] = activity
         self.write(subject=subject, activity=activity)
         self._shown.routine(subject, activity, kind)
+
+    def waiting(self, subject: str, reason: str | None) -> None:
+        activity = reason or self._activities.get(subject)
+        self.write(subject=subject, activity=activity)
+        if reason or not activity:
+            self._shown.doing(subject, reason)
+        else:
+            self._shown.routine(subject, activity, Routine.EACH_BOOT)
+
+    def output(self, subject: str, line: str) -> None:
+        self._shown.output(subject, line)
 
     def detail(self, subject: str, text: str) -> None:
         self._shown.detail(subject, text)

@@ -1,7 +1,7 @@
 """Find the commit at fault, from the check of both ends to the archived report."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from faultfarm.kernel.build.kconfig import keyed_options
 from faultfarm.kernel.source.origin import commits_of
 from faultfarm.kernel.source.patches import Patch, find_patches
 from faultfarm.kernel.variants import find_arch
-from faultfarm.model.bisection import Bisection, Question, Step
+from faultfarm.model.bisection import Bisection, Commit, Question, Step
 from faultfarm.model.costs import COSTS, COUNTED
 from faultfarm.model.describe import MAX_TRACE_LINES, trace_text
 from faultfarm.model.progress import Progress
@@ -46,6 +46,7 @@ class Task:
     command: str
     keeps_seed: bool = False
     afresh: bool = False
+    on_culprit: Callable[[Commit], None] = lambda _: None  # before its revert is tested
 
 
 def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
@@ -79,7 +80,7 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
             progress.doing("bisect", f"resuming after {journal.length} builds and boots")
         is_over = False
         try:
-            _pursue(bisection, judges, progress)
+            _pursue(bisection, judges, progress, task.on_culprit)
             is_over = True
         except (FarmError, KeyboardInterrupt) as error:
             _note_the_stop(bisection, judges, str(error) or "interrupted")
@@ -137,7 +138,9 @@ def _judge(task: Task, history: History, tester: RunTester, case: Case | None) -
     return MetricJudge(history, tester, task.limits, task.question, case)
 
 
-def _pursue(bisection: Bisection, judges: Judges, progress: Progress) -> None:
+def _pursue(
+    bisection: Bisection, judges: Judges, progress: Progress, on_culprit: Callable[[Commit], None]
+) -> None:
     progress.doing("bisect", "checking the good and the bad commit")
     bisection.arch = _first_to_show(judges)
     if not bisection.arch:
@@ -174,6 +177,7 @@ def _pursue(bisection: Bisection, judges: Judges, progress: Progress) -> None:
         )
     elif len(candidates) == 1 and bisection.confidence >= judge.limits.confidence:
         bisection.culprit, bisection.verdict = candidates[0], "fail"
+        on_culprit(bisection.candidates[0])
         progress.doing("bisect", f"reverting {candidates[0][:12]}")
         _revert(bisection, judge, candidates[0])
     elif len(found.suspects) > 1:

@@ -10,7 +10,19 @@ from typing import NoReturn
 
 import click
 
-from faultfarm.cli import bisect, browse, comparisons, doctor, hunt, lab, pages, push, runs
+from faultfarm.cli import (
+    bisect,
+    browse,
+    comparisons,
+    doctor,
+    entering,
+    hunt,
+    lab,
+    pages,
+    push,
+    runs,
+    status,
+)
 from faultfarm.cli.output import print_unarchived, warn
 from faultfarm.errors import FarmError, FaultfarmError, NotArchivedError
 from faultfarm.system import interrupts
@@ -27,10 +39,11 @@ def faultfarm() -> None:
     """
 
 
-for _module in (runs, comparisons, bisect, push, lab, browse, pages):
+for _module in (runs, entering, comparisons, bisect, push, lab, browse, pages):
     for _command in _module.COMMANDS:
         faultfarm.add_command(_command)
 faultfarm.add_command(hunt.hunt)
+faultfarm.add_command(status.status)
 faultfarm.add_command(doctor.doctor)
 
 
@@ -72,8 +85,8 @@ def _complain(error: FaultfarmError) -> NoReturn:
     _leave(str(error), error.exit_status)
 
 
-def _leave(message: str, status: int) -> NoReturn:
+def _leave(message: str, code: int) -> NoReturn:
     if "--json" in sys.argv:
         with suppress(OSError):
             os.write(1, json.dumps({"verdict": "error", "error": message}).encode() + b"\n")
-    sys.exit(status)
+    sys.exit(code)

@@ -9,6 +9,7 @@ import click
 from faultfarm.cli import options
 from faultfarm.cli.comparisons import DEFAULT_EFFECTS, command_line
 from faultfarm.cli.output import print_json
+from faultfarm.cli.settings import with_settings
 from faultfarm.errors import InputError
 from faultfarm.model.defaults import default_effect
 
@@ -86,6 +87,7 @@ def _fraction(
 @options.cases
 @options.schedule
 @options.always
+@with_settings(leaving=["flavor", "suites", "keyword", "rev"])
 def bisect(results: Path, as_json: bool, **given: Any) -> int:
     """Find the commit that broke a case, or made a metric worse.
 
@@ -104,7 +106,7 @@ def bisect(results: Path, as_json: bool, **given: Any) -> int:
     if question.case and "/" in question.case:
         given["suites"] = given["suites"] or (question.case.partition("/")[0],)
     if question.metric:
-        given["flavor"] = given["flavor"] or "perf"
+        given["usual_flavor"] = "perf"
     task = engine.Task(
         requests.request(given),
         given["good"].strip(),

@@ -13,6 +13,8 @@ from faultfarm.report import exports
 from faultfarm.report.listing import read_row
 from faultfarm.system.text import strip_control_chars
 
+_OTHER_KINDS = ("pushes", "comparisons", "bisections")
+
 
 @click.command("list")
 @click.option(
@@ -20,11 +22,11 @@ from faultfarm.system.text import strip_control_chars
     "--limit",
     type=click.IntRange(0),
     default=30,
-    help="List at most this many runs; 0 lists all.  [default: 30]",
+    help="List at most this many of each kind; 0 lists all.  [default: 30]",
 )
 @options.always
 def list_runs(limit: int, results: Path, as_json: bool) -> None:
-    """List the archive's runs, newest first."""
+    """List the archive's runs, newest first, and then its pushes, comparisons and bisections."""
     ids, rows = newest_first(results / "runs"), []
     for run_id in ids[: limit or None]:
         try:
@@ -35,12 +37,39 @@ def list_runs(limit: int, results: Path, as_json: bool) -> None:
         rows.append(row.document(run_id))
         if not as_json:
             click.echo(row.line(run_id))
+    others = {kind: _other_rows(results, kind, limit) for kind in _OTHER_KINDS}
     if as_json:
-        print_json({"runs": rows, "total": len(ids)})
-    elif not ids:
+        print_json({"runs": rows, "total": len(ids), **others})
+        return
+    if not ids:
         click.echo(f"no runs in {results.absolute()}", err=True)
     elif 0 < limit < len(ids):
         click.echo(f"{len(ids) - limit} older runs: see them with --limit 0", err=True)
+    for kind in filter(others.get, others):
+        lines = [
+            "{id}  {state:9}  {title}  {detail}".format(**row).rstrip() for row in others[kind]
+        ]
+        click.echo(strip_control_chars("\n".join(["", f"{kind.capitalize()}:", *lines])))
+
+
+def _other_rows(results: Path, kind: str, limit: int) -> list[dict[str, str]]:
+    if not (ids := newest_first(results / kind)):
+        return []
+    from faultfarm.archive.folders import Archive
+    from faultfarm.archive.index.entry_summary import summarize_entry
+
+    rows = []
+    for entry_id in ids[: limit or None]:
+        try:
+            found = summarize_entry(kind, Archive(results).collections[kind].load(entry_id), "")
+        except InputError as error:
+            warn(str(error))
+            continue
+        keys = ("id", "started", "state", "title", "detail")
+        rows.append({key: getattr(found, key) for key in keys})
+    if 0 < limit < len(ids):
+        click.echo(f"{len(ids) - limit} older {kind}: see them with --limit 0", err=True)
+    return rows
 
 
 @click.command()

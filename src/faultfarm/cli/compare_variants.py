@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ import click
 from faultfarm.cli import options
 from faultfarm.engine import requests
 from faultfarm.errors import InputError
+from faultfarm.kernel.build import prebuilt
 from faultfarm.model.options import KERNEL_OPTIONS
 from faultfarm.model.request import Request
 
@@ -32,6 +34,10 @@ def variant_requests(texts: Sequence[str], common: dict[str, Any]) -> dict[str, 
         merged = common | {key: value for key, value in own.items() if value not in (None, ())}
         merged |= {key: (*common[key], *own[key]) for key in _ADDED_TO_THE_COMMON}
         by_name[name] = shared.model_copy(update={"kernel": requests.kernel_request(merged)})
+    built = [each.kernel.build_dir for each in by_name.values() if each.kernel.build_dir]
+    if built and not common["arches"]:
+        arches = {"arches": (prebuilt.arch_of(Path(built[0])).name,)}
+        by_name = {name: each.model_copy(update=arches) for name, each in by_name.items()}
     return by_name
 
 

@@ -10,6 +10,7 @@ import click
 
 from faultfarm.cli import completion, options
 from faultfarm.cli.output import print_comparison, print_json
+from faultfarm.cli.settings import with_settings
 from faultfarm.model.costs import COSTS
 from faultfarm.model.defaults import DEFAULT_BUDGET, DEFAULT_COST_EFFECT, DEFAULT_MIN_EFFECT
 
@@ -65,6 +66,7 @@ def command_line() -> str:
 )
 @options.in_full
 @options.always
+@with_settings(leaving=["flavor", "suites", "keyword"])
 def compare(
     variants: tuple[str, ...],
     budget: int,
@@ -90,7 +92,7 @@ def compare(
 
     if min_effect is not None and math.isnan(min_effect):
         raise click.BadParameter("the value is not a number", param_hint="--min-effect")
-    given |= {"flavor": given["flavor"] or "perf", "suites": given["suites"] or ("bench",)}
+    given |= {"usual_flavor": "perf", "suites": given["suites"] or ("bench",)}
     requests, archive = variant_requests(variants, given), Archive(results)
     if timed and COSTS in given["instruments"]:
         raise click.UsageError(f"give either --timed or --instrument {COSTS}")

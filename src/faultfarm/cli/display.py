@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from faultfarm.model.progress import Progress, Routine
@@ -11,6 +12,18 @@ from faultfarm.system.text import strip_control_chars
 
 
 class PlainProgress(Progress):
+    def __init__(self, output_of: Sequence[str] = ()) -> None:
+        self._output_of = output_of
+
+    def output(self, subject: str, line: str) -> None:
+        if self._output_of:
+            with suppress(OSError):
+                sys.stdout.write(
+                    strip_control_chars(f"{subject:8} | " * (len(self._output_of) > 1) + line)
+                    + "\n"
+                )
+                sys.stdout.flush()
+
     def doing(self, subject: str, activity: str | None) -> None:
         if activity:
             self._say(strip_control_chars(f"{subject:8} {activity}"))
@@ -27,9 +40,11 @@ class PlainProgress(Progress):
             sys.stderr.write(f"{line}\n")
 
 
-def showing_progress() -> AbstractContextManager[Progress]:
-    if not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
-        return nullcontext(PlainProgress())
+def showing_progress(output_of: Sequence[str] = ()) -> AbstractContextManager[Progress]:
+    """The cases' output is shown too, on standard output, if it is of these architectures."""
+    is_dumb = not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown")
+    if is_dumb or output_of:
+        return nullcontext(PlainProgress(output_of))
     from faultfarm.cli.terminal import live_progress
 
     return live_progress()

@@ -7,6 +7,7 @@ import click
 
 from faultfarm.cli import options
 from faultfarm.cli.output import print_run
+from faultfarm.cli.settings import with_settings
 
 MAX_MINUTES = 7 * 24 * 60
 
@@ -33,6 +34,7 @@ def _minutes(_context: click.Context, _option: click.Parameter, minutes: float) 
 @options.coverage
 @click.option("--fresh", is_flag=True, help="Forget the sequences that earlier hunts have kept.")
 @options.always
+@with_settings(leaving=["keyword"])
 def hunt(minutes: float, fresh: bool, results: Path, as_json: bool, **given: Any) -> int:
     """Search for bugs, guided by coverage, and write a reproducer for each."""
     from faultfarm.archive.folders import Archive

@@ -237,6 +237,20 @@ def work(folder: Path) -> None:
         worker.work(folder, progress)
 
 
+@click.command()
+@_remote
+@click.argument("branch")
+def retest(folder: Path, branch: str) -> None:
+    """Test a branch of the remote in DIR again, with no new commit."""
+    from faultfarm.push.queue import Queue
+
+    queue = Queue(folder)
+    push = queue.again(branch.strip())
+    _start_worker(folder)
+    line = f"{push.name} at {push.commit.id[:12]}: {queue.settings.address(push.id)}"
+    click.echo(strip_control_chars(line))
+
+
 @click.command(hidden=True)
 @_remote
 def received(folder: Path) -> None:
@@ -280,4 +294,4 @@ def _start_worker(folder: Path) -> None:
         )
 
 
-COMMANDS = (check, remote, work, received)
+COMMANDS = (check, remote, work, retest, received)

@@ -7,6 +7,7 @@ import click
 
 from faultfarm.cli import completion, lab, options
 from faultfarm.cli.output import print_json, print_run, warn
+from faultfarm.cli.settings import with_settings
 from faultfarm.system.text import strip_control_chars
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--since", metavar="REV", help="Also build and boot each commit after REV.")
 @options.submission
 @options.always
+@with_settings()
 def run(results: Path, as_json: bool, **given: Any) -> int:
     """Build, boot and test a kernel, and archive the results."""
     from faultfarm.archive.folders import Archive

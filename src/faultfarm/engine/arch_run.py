@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from faultfarm.engine.arch_boots import ArchBoots
 from faultfarm.engine.boot_setup import BootSetup
@@ -15,13 +16,16 @@ from faultfarm.guest.image import Userland
 from faultfarm.guest.rootfs import from_debian, rootfs_for
 from faultfarm.guest.workloads import build_workloads
 from faultfarm.instruments.base import INSTRUMENTS, adapted
+from faultfarm.kernel.build import prebuilt
 from faultfarm.kernel.build.kconfig import wanted_options
 from faultfarm.kernel.build.kernel import Kernel, build_kernel
+from faultfarm.kernel.build.recipe import Recipe
 from faultfarm.kernel.build.selftests import Selftests, build_selftests
 from faultfarm.kernel.build.uapi import headers_for_workloads
 from faultfarm.model.progress import Progress, Routine
 from faultfarm.model.run import BOOT, BUILD, BuildInfo, LogSpan, Outcome, Result
 from faultfarm.suites.plan import Planned, fit_to_kernel
+from faultfarm.system.waits import WaitListener, listening
 from faultfarm.targets.base import Machine
 
 # A deterministic guest cannot be timed.
@@ -39,14 +43,22 @@ class ArchRun:
         self.setup: BootSetup | None = None
         self.boots: ArchBoots | None = None  # once there is a setup
         self.compiled: frozenset[str] | None = None  # of the changed files; None until it is known
-        self._every_case: dict[str, Planned] = {}  # of the suites, in the plan or not
+        self._waits = WaitListener(partial(context.progress.waiting, self.arch.name))
+        self.every_case: dict[str, Planned] = {}  # of the suites, in the plan or not
         self._why_missing = "the run stopped before this case"
+
+    @property
+    def is_cold(self) -> bool:
+        context = self.context
+        return Recipe(
+            context.source, context.request.kernel, self.arch, self.machine.platform
+        ).is_cold
 
     def run(self) -> None:
         self.prepare()
         if self.boots:
             with self._keeping_errors():
-                self.boots.run(self.plan, self._every_case)
+                self.boots.run(self.plan, self.every_case)
 
     def prepare(self) -> None:
         """Build all that a boot needs. Unless that fails, there is then a `setup`."""
@@ -143,7 +155,8 @@ class ArchRun:
     @contextmanager
     def _keeping_errors(self) -> Iterator[None]:
         try:
-            yield
+            with listening(self._waits):
+                yield
         except CompileError as error:
             self._record_step(
                 BUILD, Outcome.FAIL, reason=str(error), log=self._build_log(error.log)
@@ -168,9 +181,11 @@ class ArchRun:
         )
         progress.routine(arch.name, "preparing the guest's programs", Routine.EACH_BUILD)
         # First what is quick, so that a bad file of the user's shows before a long build.
-        sources = list(dict.fromkeys(path for suite in selection.suites for path in suite.sources))
+        sources = {path: suite.cflags for suite in selection.suites for path in suite.sources}
+        built = request.kernel.build_dir
+        headers = prebuilt.headers_of(Path(built)) if built else headers_for_workloads(source, arch)
         programs = {name for planned in self.plan for name in planned.case.programs}
-        workloads = build_workloads(arch, sources, headers_for_workloads(source, arch))
+        workloads = build_workloads(arch, list(sources), headers, sources)
         rootfs = rootfs_for(request, arch, programs, progress)
         kernel = self._build()
         selftests = list(self._build_selftests())
@@ -178,12 +193,12 @@ class ArchRun:
             inputs = kernel.inputs.union(*(each.inputs for each in selftests))
             self.compiled = inputs.intersection(source.changed)
 
-        options = wanted_options(request.kernel, arch, machine.platform)
+        options = [] if built else wanted_options(request.kernel, arch, machine.platform)
         what = (arch.base, source.version, kernel.config, request.kernel.series)
         turned_on = {option.name for option in options if option.value == "y"}
         every = selection.every_case(request, machine, selftests)
-        self._every_case = {p.id: p for p in fit_to_kernel(every, *what, turned_on, arch.name)}
-        self.plan = [self._every_case[p.id] for p in selection.plan(request, machine, selftests)]
+        self.every_case = {p.id: p for p in fit_to_kernel(every, *what, turned_on, arch.name)}
+        self.plan = [self.every_case[p.id] for p in selection.plan(request, machine, selftests)]
         for name in request.instruments:
             INSTRUMENTS.find(name).prepare(kernel)
 
@@ -191,20 +206,29 @@ class ArchRun:
         userland = Userland(rootfs, workloads, selftests, modules, machine.announces_results)
         plain = BootSetup(kernel, userland, machine)
         machine.prepare(lambda: plain.boot_spec([]), progress)
-        narrowed = partial(from_debian, arch) if request.rootfs == "debian" else None
+        narrowed = (
+            partial(from_debian, arch, more=request.packages)
+            if request.rootfs == "debian"
+            else None
+        )
         return replace(plain, append=request.kernel.append, seed=request.seed, rootfs_with=narrowed)
 
+    def _busy_time(self) -> float:
+        """A clock that stands still while other work is in the way."""
+        return time.monotonic() - self._waits.seconds
+
     def _build(self) -> Kernel:
-        context, source, started = self.context, self.context.source, time.monotonic()
+        context, source, started = self.context, self.context.source, self._busy_time()
         kernel = build_kernel(
             source, context.request.kernel, self.arch, context.progress, self.machine.platform
         )
         config = context.staging.copy(f"{self.arch.name}/config", kernel.folder / "config")
         build = BuildInfo(arch=self.arch.name, compiler=kernel.compiler, config=config)
+        build.vmlinux = str(kernel.folder / "vmlinux")
         build.warnings = kernel.warnings_in(source.changed)
         self._record(Event(build=build))
         log = self._build_log((kernel.folder / "build.log").read_text())
-        self._record_step(BUILD, Outcome.PASS, log=log, seconds=time.monotonic() - started)
+        self._record_step(BUILD, Outcome.PASS, log=log, seconds=self._busy_time() - started)
         for patch in (patch for patch in source.patches if not patch.series):
             for option in (option for option in patch.new_options if option not in kernel.config):
                 problem = f"{patch.name} adds {option}, which is off on {self.arch.name}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import get_args
 
 from faultfarm.archive.folders import StagingDir
@@ -95,6 +96,7 @@ class PlanRunner:
                 machine=guest.machine,
                 timing=guest.timing,
                 command_line=spec.command_line,
+                qemu_command=list(guest.command),
                 log=f"{stem}.log.gz",
                 cases=[planned.id for planned in plan],
                 seed=self.other_seed,
@@ -104,6 +106,7 @@ class PlanRunner:
             )
             self.emit(Event(boot=boot))
             watcher = Watcher(guest, log, spec.limits, machine.timeouts)
+            watcher.transcript.on_output = partial(self.progress.output, self._arch)
             judge = BootJudge(setup, plan, boot, watcher, self._symbols, self._pass_on)
             try:
                 for event in watcher.events():

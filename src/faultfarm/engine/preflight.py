@@ -8,7 +8,8 @@ from faultfarm.kernel.build.kconfig import wanted_options
 from faultfarm.kernel.toolchains import TOOLCHAINS
 from faultfarm.kernel.variants import find_arch
 from faultfarm.model.request import Request
-from faultfarm.suites.load import Suite, load_suites
+from faultfarm.suites.load import Suite, built_in_names, load_suites
+from faultfarm.suites.plan import plan_suite
 from faultfarm.suites.select import matcher
 from faultfarm.targets.base import Target, target_for
 
@@ -34,8 +35,18 @@ def check_offline(request: Request) -> list[Suite]:
     check_rootfs(request)
     if not any(map(is_wanted, ids)) and not any(suite.selftests for suite in suites):
         names = ", ".join(suite.name for suite in suites)
-        raise InputError(f"-k {request.keyword!r} matches no case of {names}")
+        advice = "".join(f"; add --suite {name}" for name in _suites_with(request)[:1])
+        raise InputError(f"-k {request.keyword!r} matches no case of {names}{advice}")
     return suites
+
+
+def _suites_with(request: Request) -> list[str]:
+    is_wanted, plain = matcher(request.keyword), Request(arches=())
+    return [
+        suite.name
+        for suite in load_suites(built_in_names())
+        if any(is_wanted(planned.id) for planned in plan_suite(suite, plain))
+    ]
 
 
 def check_where(request: Request) -> None:
@@ -61,6 +72,10 @@ def _checked_target(request: Request) -> Target:
         INSTRUMENTS.find(name)
         if not target.runs_instruments:
             raise InputError(f"--instrument does not work with --target {request.target}")
+    if (request.qemu_arguments or request.memory_only_nodes) and not target.runs_instruments:
+        raise InputError("--qemu-args and --memory-only-nodes need --target qemu")
+    if request.kernel.build_dir and target.has_queue:
+        raise InputError(f"--kernel does not work with --target {request.target}")
     if request.deterministic and request.no_deterministic:
         raise InputError("give either --deterministic or --no-deterministic")
     if request.require_coverage and request.coverage == "off":

@@ -1,11 +1,13 @@
 """Repeat an archived run, or finish a pending one, on the very same source."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from faultfarm.archive.folders import Archive
 from faultfarm.engine.context import Repeat
 from faultfarm.engine.run import opened, run
 from faultfarm.errors import InputError
+from faultfarm.kernel.build import prebuilt
 from faultfarm.kernel.source.origin import Origin, fetch
 from faultfarm.kernel.source.patches import Patch
 from faultfarm.kernel.source.prepare import Source, changed_by_patches, diff_since, patched
@@ -20,8 +22,18 @@ from faultfarm.targets.base import QueueOptions, RunInputs
 def rerun(
     earlier: Run, changes: dict[str, object], archive: Archive, progress: Progress, *, replay: bool
 ) -> Run:
+    request, source = inputs_of(earlier, archive)
+    repeat = Repeat.of(earlier, replay=replay, keeps_seed="seed" not in changes)
+    return run(request.model_copy(update=changes), archive, progress, source=source, repeat=repeat)
+
+
+def inputs_of(earlier: Run, archive: Archive) -> tuple[Request, Source]:
     if not earlier.request or not earlier.source:
         raise InputError(f"run {earlier.id} was read from a log, and cannot be run again")
+    if built := earlier.request.kernel.build_dir:
+        if (source := prebuilt.source_of(Path(built))).tree != earlier.source.tree:
+            raise InputError(f"the kernel in {built} has been built again since that run")
+        return earlier.request, source
     folder, info = archive.runs.folder(earlier.id), earlier.source
     patches = [
         Patch(patch.subject, patch.subject, (folder / patch.file).read_bytes(), patch.series)
@@ -36,9 +48,7 @@ def rerun(
         source = replace(source, diff=(folder / DIFF_FILE).read_bytes().decode(errors="replace"))
     elif source.latest == changed_by_patches(source):
         source = replace(source, diff=diff_since(source.origin.tree, source))
-    request = earlier.request.model_copy(update=changes)
-    repeat = Repeat.of(earlier, replay=replay, keeps_seed="seed" not in changes)
-    return run(request, archive, progress, source=source, repeat=repeat)
+    return earlier.request, source
 
 
 def resume(inputs: RunInputs, archive: Archive, progress: Progress, *, waits: bool) -> Run:

@@ -1,11 +1,13 @@
 """One run: every architecture side by side, then one folder in the archive."""
 
+import platform
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from faultfarm.archive.folders import Archive, StagingDir
 from faultfarm.archive.running import announced
@@ -16,6 +18,7 @@ from faultfarm.engine.finish import finish
 from faultfarm.engine.preflight import check_request
 from faultfarm.engine.recover import recover
 from faultfarm.errors import InputError, PendingError
+from faultfarm.kernel.build import prebuilt
 from faultfarm.kernel.build.selftests import collection_path
 from faultfarm.kernel.source.origin import without_password
 from faultfarm.kernel.source.prepare import Source, prepare_source
@@ -61,13 +64,26 @@ class ActiveRun:
     def run(self) -> Run:
         """Even an interrupted run is archived with what it had found, unless it is pending."""
         self.keep_journal()
-        is_whole, pending = self.side_by_side([arch_run.run for arch_run in self.arch_runs])
+        is_whole, pending = True, list[PendingError]()
+        for group in self._in_groups():
+            if is_whole and not self._must_stop():
+                is_whole, pending = self.side_by_side([arch_run.run for arch_run in group])
         with shielded():
             if not is_whole and self.target.has_pending_work:
                 raise PendingError("interrupted")
             if is_whole and pending and not self._must_stop():
                 raise max(pending, key=lambda error: error.cause)
             return self.finish()
+
+    def _in_groups(self) -> list[list[ArchRun]]:
+        """Builds from nothing would share the cores, and all verdicts would come at the end."""
+        own = [each for each in self.arch_runs if each.arch.is_native(platform.machine())]
+        others = [each for each in self.arch_runs if each not in own]
+        if not own or self.target.has_queue or not any(each.is_cold for each in others):
+            return [self.arch_runs]
+        for each in others:
+            self.context.progress.doing(each.arch.name, f"waiting for {own[0].arch.name} to finish")
+        return [own, others]
 
     def side_by_side(self, tasks: Sequence[Callable[[], None]]) -> tuple[bool, list[PendingError]]:
         """Whether they ended with no interrupt, and what they have left waiting in a queue."""
@@ -181,7 +197,8 @@ def _public(request: Request) -> Request:
 def _prepare(request: Request, progress: Progress) -> Source:
     progress.doing("source", f"reading {without_password(request.kernel.source)}")
     try:
-        return prepare_source(request.kernel)
+        built = request.kernel.build_dir
+        return prebuilt.source_of(Path(built)) if built else prepare_source(request.kernel)
     finally:
         progress.doing("source", None)
 

@@ -1,6 +1,8 @@
 """The guest's user space, as an uncompressed cpio: unpacking under emulation is slow."""
 
+import posixpath
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from faultfarm.errors import InputError
@@ -30,9 +32,12 @@ _APPLETS = (
     "id kill ln ls mkdir mktemp mount mv ps readlink rm rmdir sed seq sleep sort sync sysctl "
     "tail taskset tee test timeout touch tr true umount uname wc which xargs"
 )
+_UNNEEDED = re.compile(r"\.|usr/share/(doc|info|lintian|locale|man)/")
 
 
 def check_rootfs(request: Request) -> None:
+    if request.packages and request.rootfs != "debian":
+        raise InputError("--package needs --rootfs debian")
     if request.rootfs == "buildroot":
         for name in request.arches:
             check_buildroot(request, find_arch(name))
@@ -44,13 +49,13 @@ def check_rootfs(request: Request) -> None:
 
 def rootfs_for(request: Request, arch: Variant, programs: set[str], progress: Progress) -> Path:
     if request.rootfs == "debian":
-        return from_debian(arch, programs)
+        return from_debian(arch, programs, request.packages)
     if request.rootfs == "buildroot":
         return from_buildroot(request, arch, progress)
     return from_file(Path(request.rootfs))
 
 
-def from_debian(arch: Variant, wanted: set[str]) -> Path:
+def from_debian(arch: Variant, wanted: set[str], more: Sequence[str] = ()) -> Path:
     has_extras = any(wanted.intersection(programs) for programs in _EXTRAS.values())
     packages = {
         package: [name for name in programs if name in wanted or name not in _LARGE]
@@ -70,9 +75,31 @@ def from_debian(arch: Variant, wanted: set[str]) -> Path:
                 cpio.symlink(f"bin/{applet}", "busybox")
             cpio.symlink("usr/bin", "../bin")
             cpio.data("etc/passwd", b"root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
+        if more:
+            with (entry / "rootfs.cpio").open("ab") as file, Cpio(file) as cpio:
+                _add_whole(cpio, debian.unpacked(arch.debian, sorted(more)))
 
-    key = digest(arch.name, packages, Path(__file__), Path(__file__).with_name("libraries.py"))
+    key = digest(
+        arch.name, packages, more, Path(__file__), Path(__file__).with_name("libraries.py")
+    )
     return checked("rootfs", key, fill) / "rootfs.cpio"
+
+
+def _add_whole(cpio: Cpio, root: Path) -> None:
+    """In the guest, /usr/bin is a link to /bin."""
+    for path in sorted(root.rglob("*")):
+        name = str(path.relative_to(root))
+        own = re.sub("^usr/bin/", "bin/", name)
+        if _UNNEEDED.match(name):
+            continue
+        if path.is_symlink():
+            target = posixpath.normpath(
+                posixpath.join("/", posixpath.dirname(name), path.readlink())
+            )
+            if re.sub("^/usr/bin/", "/bin/", target) != f"/{own}":
+                cpio.symlink(own, target)
+        elif path.is_file():
+            cpio.file(own, path)
 
 
 def from_file(path: Path) -> Path:

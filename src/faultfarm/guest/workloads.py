@@ -1,45 +1,54 @@
 """Cross-build the runner and the workloads, statically so that any image can run them."""
 
+import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from faultfarm.errors import FarmError, InputError
+from faultfarm.errors import FarmError
+from faultfarm.guest.own_programs import with_own_programs
 from faultfarm.kernel import toolchains
 from faultfarm.kernel.build.diagnose import diagnose
 from faultfarm.kernel.variants import Variant
 from faultfarm.system import host, process
 from faultfarm.system.cache import checked, digest, scratch
-from faultfarm.system.paths import WORKLOADS
+from faultfarm.system.paths import WORKLOADS, cache_dir
 
 
 def build_workloads(
-    arch: Variant, extra_sources: Sequence[Path], headers: Path | None = None
+    arch: Variant,
+    extra_sources: Sequence[Path],
+    headers: Path | None = None,
+    cflags: Mapping[Path, Sequence[str]] | None = None,
 ) -> Path:
-    """A folder of programs, among them one for each of the suites' own C files.
-
-    `headers` are the kernel's, from the cache. They come before the compiler's.
-    """
+    """A folder of programs, with the suites' own. `headers` come before the compiler's."""
     with scratch() as work:
         # The key is taken from a copy, since the files may be edited while we wait for cores.
         copy = shutil.copytree(WORKLOADS, work / "source", ignore=shutil.ignore_patterns("build"))
-        for source in extra_sources:
-            if (copy / source.name).exists():
-                raise InputError(f"there is a workload named {source.name} already")
-            shutil.copyfile(source, copy / source.name)
 
         def fill(entry: Path) -> None:
-            _make(copy, arch, headers, is_users=bool(extra_sources))
-            (copy / "build/bin").rename(entry / "bin")
+            _make(copy, arch, headers)
+            for name in ("build/bin", "build/libworkload.a", "lib/workload.h"):
+                (copy / name).rename(entry / Path(name).name)
 
-        key = digest(arch.name, toolchains.fingerprint(arch), copy, headers and headers.parent.name)
-        return checked("workloads", key, fill) / "bin"
+        # Those in the cache are named by their contents.
+        version = headers and (
+            headers.parent.name if headers.is_relative_to(cache_dir("headers")) else headers
+        )
+        ours = checked(
+            "workloads",
+            digest(arch.name, toolchains.fingerprint(arch), copy, version, "with the library"),
+            fill,
+        )
+    if not extra_sources:
+        return ours / "bin"
+    return with_own_programs(ours, arch, extra_sources, headers, cflags or {})
 
 
-def _make(folder: Path, arch: Variant, headers: Path | None, *, is_users: bool) -> None:
+def _make(folder: Path, arch: Variant, headers: Path | None) -> None:
     variables = [f"CC={arch.tool('gcc')}", f"AR={arch.tool('ar')}", "LDFLAGS=-static -s"]
-    variables += [f"CPPFLAGS=-isystem {headers}"] if headers else []
+    variables += [f"CPPFLAGS=-isystem {shlex.quote(str(headers))}"] if headers else []
     with host.building() as jobs:
         done = process.attempt(
             ["make", "-s", *variables],
@@ -50,5 +59,4 @@ def _make(folder: Path, arch: Variant, headers: Path | None, *, is_users: bool) 
         )
     if done.returncode:
         error = diagnose(done.stdout.decode(errors="replace"), folder)
-        kind = InputError if is_users and not isinstance(error, FarmError) else FarmError
-        raise kind(f"a workload does not build: {error}")
+        raise FarmError(f"a workload does not build: {error}")

@@ -48,6 +48,11 @@ class Variant:
     append: str = ""  # more boot arguments
     reads_back: tuple[tuple[str, str], ...] = ()  # what the guest must report: page_size, mmu
     gigantic_pages: str = ""  # what the emulated CPU needs added for pages of 1 GiB
+    defconfig: str = "defconfig"
+    config_symbol: str = ""  # that only its kernels have
+    elf_machine: int = 0
+    usual_files: int = 850  # that a build from nothing compiles, with faultfarm's own config
+    shared_folder_device: str = "virtio-9p-pci"
 
     def derive(self, name: str, **changes: Any) -> "Variant":
         return replace(self, **{"name": name, "aliases": (), **changes})
@@ -83,6 +88,9 @@ ARCHES = {
             unwinding=Unwinding(pc="RIP", frame="RBP", return_offset=8),
             sign=r"x86/fpu:|BIOS-e820:|RIP: 0010:",
             u_boot=24,
+            config_symbol="CONFIG_X86_64",
+            elf_machine=62,
+            usual_files=1200,
             # Each emulated CPU would spend a quarter of a second on a poor calibration.
             emulated_arguments="lpj=25000000",
         ),
@@ -103,6 +111,9 @@ ARCHES = {
             unwinding=Unwinding(pc="PC", frame="X29", return_offset=8, link="X30"),
             sign=r"Booting Linux on physical CPU 0x[0-9a-f]{10}|pstate: [0-9a-f]{8}",
             u_boot=22,
+            config_symbol="CONFIG_ARM64",
+            elf_machine=183,
+            shared_folder_device="virtio-9p-device",
             rtc_register=0x09010000,  # the PL031's count of seconds
         ),
         Variant(
@@ -122,6 +133,9 @@ ARCHES = {
             unwinding=Unwinding("NIP", "GPR01", return_offset=16, link="LR", stale_frames=1),
             sign=r"radix-mmu:|hash-mmu:|NIP: +c0",
             u_boot=7,
+            defconfig="ppc64le_defconfig",
+            config_symbol="CONFIG_PPC64",
+            elf_machine=21,
             # Before 9.1, QEMU's tlbie does not wait for the other CPUs, and writes get lost.
             emulated_arguments="disable_tlbie",
             # Any variable makes QEMU format the NVRAM. Linux logs errors about a blank one.

@@ -1,9 +1,11 @@
 """Wording that the terminal, the page and the exports share."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import PurePath
 
-from faultfarm.model.run import Cause, Crash, Outcome, Result, Run
+from faultfarm.model.run import BOOT, BUILD, Cause, Crash, Outcome, Result, Run
 
 MAX_TROUBLES = 50  # of a run, on its page
 MAX_TRACE_LINES = 24  # in a terminal or a mail
@@ -18,13 +20,17 @@ def describe_source(run: Run) -> str:
     if not run.source or not run.request:
         return "logs made elsewhere"
     source, kernel = run.source, run.request.kernel
+    if kernel.build_dir:
+        return f"Linux {source.version}, built in {kernel.build_dir}"
     parts = [f"Linux {source.version}"]
     if source.commit:
         parts[0] += f" {source.branch or ''} {source.commit[:12]}".replace("  ", " ")
     parts += ["uncommitted edits"] * source.uncommitted + list(kernel.series)
     own = [patch.subject for patch in source.patches if not patch.series]
     parts += own if len(own) < 2 else [f"{len(own)} patches"]
-    return f"{' + '.join(parts)} ({kernel.flavor})"
+    config = [PurePath(kernel.base_config).name] if kernel.base_config else []
+    config += [kernel.flavor] * (kernel.flavor != "none" or not config)
+    return f"{' + '.join(parts)} ({', '.join(config)})"
 
 
 def trace_text(crash: Crash) -> str:
@@ -66,3 +72,16 @@ def never_started(result: Result) -> bool:
     return (
         result.outcome is Outcome.MISSING and not result.log and result.cause is not Cause.NOT_BUILT
     )
+
+
+def commands_for(run: Run, result: Result) -> list[tuple[str, str]]:
+    """What can be done about a failure, and the command that does it."""
+    if not run.request or not result.outcome.blames_kernel:
+        return []
+    is_case = result.id not in (BUILD, BOOT)
+    where = shlex.join([run.id, "--arch", result.arch, *["-k", result.id] * is_case])
+    boots = [boot for boot in run.boots if result.log and boot.log == result.log.file]
+    is_exact = is_case and any(boot.deterministic or boot.seed is not None for boot in boots)
+    commands = [("replay" if result.replay or is_exact else "repeat", f"faultfarm rerun {where}")]
+    can_debug = result.id != BUILD and run.request.target == "qemu"
+    return commands + [("debug", f"faultfarm debug {where}")] * can_debug

@@ -5,12 +5,13 @@ the history key all follow from these two classes. They use no pydantic, so that
 """
 
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
-Flavor = Literal["perf", "debug", "kasan"]
+Flavor = Literal["perf", "debug", "kasan", "none"]
 Accel = Literal["auto", "kvm", "tcg"]
 CoverageScope = Literal["change", "all", "off"]
 Group = Literal["kernel", "where", "cases", "schedule", "coverage", "run"]
@@ -72,6 +73,16 @@ def _percent(text: str) -> float:
     return float(match[1])
 
 
+def _package(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", name := text.strip().lower()):
+        raise ValueError(f"{text!r} is not the name of a Debian package")
+    return name
+
+
+def _shell_words(text: str) -> str:
+    return shlex.join(shlex.split(text))
+
+
 def _config_names(items: tuple[str, ...]) -> str:
     return ", ".join(item if "=" in item else Path(item).name for item in items)
 
@@ -129,7 +140,7 @@ class KernelOptions:
         Flavor,
         OptionSpec(
             "--flavor",
-            "The kind of kernel config.  [default: debug]",
+            "The kind of kernel config.  [default: debug; none with --base-config or --kernel]",
             group="kernel",
             choices=get_args(Flavor),
             is_always_repeated=True,
@@ -170,6 +181,28 @@ class KernelOptions:
             parse=lambda name: name.strip().lower(),
         ),
     ] = "gcc"
+    base_config: Annotated[
+        str | None,
+        OptionSpec(
+            "--base-config",
+            "Start from this .config or defconfig, and add only what the guest needs.",
+            "FILE|defconfig",
+            "kernel",
+            completes="files",
+            history=HistoryLabel(text=lambda path: f"base config {Path(path).name}"),
+        ),
+    ] = None
+    build_dir: Annotated[
+        str | None,
+        OptionSpec(
+            "--kernel",
+            "Build nothing, and boot the kernel that is in this build directory.",
+            "BUILD_DIR",
+            "kernel",
+            completes="files",
+            history=HistoryLabel(text=lambda path: f"kernel {Path(path).name}"),
+        ),
+    ] = None
     allow_unbuilt: Annotated[
         bool,
         OptionSpec(
@@ -264,11 +297,28 @@ class RunOptions:
             history=None,
         ),
     ] = ()
+    packages: Annotated[
+        tuple[str, ...],
+        OptionSpec(
+            "--package",
+            "Add this Debian package to the guest, with all that it depends on; repeatable.",
+            "NAME",
+            is_repeatable=True,
+            parse=_package,
+            history=None,
+        ),
+    ] = ()
+    qemu_arguments: Annotated[
+        str | None,
+        OptionSpec(
+            "--qemu-args", "Add these to QEMU's command line.", "'ARGS'", parse=_shell_words
+        ),
+    ] = None
     cpus: Annotated[
         int | None,
         OptionSpec(
             "--cpus",
-            "The number of guest CPUs.  [default: 4]",
+            "The number of guest CPUs: up to 64 in QEMU, and 1024 in a lab.  [default: 4]",
             "N",
             limits=(1, 1024),
             history=HistoryLabel(7, "{} CPUs".format),
@@ -282,6 +332,12 @@ class RunOptions:
             "N",
             limits=(1, 16),
             history=HistoryLabel(8, "{} nodes".format),
+        ),
+    ] = None
+    memory_only_nodes: Annotated[
+        int | None,
+        OptionSpec(
+            "--memory-only-nodes", "Give the last N of the nodes no CPUs.", "N", limits=(0, 15)
         ),
     ] = None
     memory_mib: Annotated[

@@ -25,6 +25,14 @@ class Progress:
     def detail(self, subject: str, text: str) -> None:
         """A short-lived detail, such as the file being compiled."""
 
+    def waiting(self, subject: str, reason: str | None) -> None:
+        """It is held up by other work, or with None, no longer is."""
+        if reason:
+            self.doing(subject, reason)
+
+    def output(self, subject: str, line: str) -> None:
+        """A case has printed this."""
+
     def result(self, result: Result) -> None:
         """A case ended. A crash that follows may still change its outcome."""
 

@@ -83,6 +83,10 @@ class KernelRequest(_Options, KernelOptions):
     def options(self) -> list[tuple[str, object]]:
         return list(self._pairs())
 
+    def _pairs(self) -> Iterator[tuple[str, object]]:
+        unused = ("--source", "--series", "--flavor") if self.build_dir else ()
+        return (pair for pair in super()._pairs() if pair[0] not in unused)
+
     def _is_in_history_key(self, name: str) -> bool:
         if name == "series":
             return self.series != (DEFAULT_SERIES if self.source == DEFAULT_SOURCE else ())

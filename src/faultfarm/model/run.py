@@ -142,6 +142,7 @@ class BuildInfo(DataModel):
     compiler: str
     config: str  # in the run's folder
     warnings: list[str] = []  # the compiler's, in the changed files
+    vmlinux: str | None = None  # in the cache of the host that built it, until that is pruned
 
 
 class BootInfo(DataModel):
@@ -149,6 +150,7 @@ class BootInfo(DataModel):
     machine: str
     timing: Timing
     command_line: str
+    qemu_command: list[str] = []
     guest: dict[str, str] = {}  # what the guest read back: CPUs, nodes, switches
     log: str
     cases: list[str] = []  # its plan, in order

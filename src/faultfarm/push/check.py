@@ -16,7 +16,7 @@ from faultfarm.engine.preflight import check_request
 from faultfarm.errors import FaultfarmError
 from faultfarm.kernel.source.origin import commits_of, fetch, without_password
 from faultfarm.kernel.source.prepare import prepare_source
-from faultfarm.model.bisection import Question
+from faultfarm.model.bisection import Commit, Question
 from faultfarm.model.defaults import DEFAULT_BUDGET, default_effect
 from faultfarm.model.describe import troubles
 from faultfarm.model.progress import Progress, TroublesOnly
@@ -235,9 +235,13 @@ class BranchCheck:
         options = [*ends, "--metric" if finding.is_metric else "--case", finding.id]
         options += ["--skipped"] * finding.is_skip
         command = _command("bisect", options, request)
-        task = bisections.Task(
-            request, base, self.push.commit.id, question, Limits(), command, keeps_seed=True
-        )
+
+        def show(culprit: Commit) -> None:
+            finding.culprit = culprit
+            self.save(self.push)
+
+        what = (request, base, self.push.commit.id, question, Limits(), command)
+        task = bisections.Task(*what, keeps_seed=True, on_culprit=show)
         with passing_on_interrupts():
             bisection = bisections.bisect(task, self.archive, self.progress)
         finding.bisection = bisection.id

@@ -90,6 +90,22 @@ class Queue:
             replace_file(path, json.dumps(refs))
         return remarks
 
+    def again(self, name: str) -> Push:
+        """Queue a branch or tag as it stands, with the base that it had."""
+        with self._locked():
+            refs, names = self._refs(), (name, f"refs/heads/{name}", f"refs/tags/{name}")
+            if not (ref := next((each for each in names if each in refs), None)):
+                raise InputError(f"{self.remote} has no branch or tag {name!r}")
+            earlier = [push for push in self.pushes() if push.ref == readable(ref)]
+            if waiting := next((push for push in earlier if push.state == "waiting"), None):
+                return waiting
+            base = earlier[0].base.id if earlier and earlier[0].base else self.settings.base
+            remarks = list(self._add(ref, refs[ref], base, None, None))
+            added = [push for push in self.pushes() if push.ref == readable(ref)]
+            if len(added) == len(earlier):
+                raise InputError(remarks[0])
+            return added[0]
+
     def _locked(self) -> AbstractContextManager[None]:
         return locked(own_file(self.remote, "queue.lock"))
 

@@ -69,3 +69,5 @@ def _finding(finding: Finding) -> Iterator[str]:
     if finding.bisection:
         answer = f"first bad commit {finding.culprit}" if finding.culprit else "no culprit"
         yield from wrapped(f"{answer}, in bisection {finding.bisection}", 4)
+    elif finding.culprit:
+        yield from wrapped(f"first bad commit {finding.culprit}; its revert is not tested yet", 4)

@@ -10,6 +10,7 @@ from faultfarm.model import describe_coverage
 from faultfarm.model.coverage import Coverage
 from faultfarm.model.describe import (
     MAX_TRACE_LINES,
+    commands_for,
     crashes_in,
     describe_source,
     never_started,
@@ -18,7 +19,7 @@ from faultfarm.model.describe import (
     troubles,
 )
 from faultfarm.model.hunt import Hunt
-from faultfarm.model.run import BOOT, Result, Run
+from faultfarm.model.run import Result, Run
 from faultfarm.system.formatting import counted
 from faultfarm.system.text import strip_control_chars
 
@@ -85,13 +86,9 @@ class Verbatim(str):
 def trouble_lines(run: Run) -> Iterator[str]:
     shown = [result for result in troubles(run) if not never_started(result)]
     traced, explained = set(), set()
-    exact = {boot.log for boot in run.boots if boot.deterministic or boot.seed is not None}
     for result in shown[:MAX_TROUBLES]:
         yield f"{result.outcome.upper()} {result.arch} {result.id}"
         yield textwrap.indent(result.reason, "    ")
-        if result.replay or (result.log and result.log.file in exact and result.id != BOOT):
-            command = f"faultfarm rerun {run.id} --arch {result.arch} -k {result.id}"
-            yield Verbatim(f"    to replay: {command}")
         for place, crash in enumerate(crashes_in(run, result)[:MAX_CRASHES]):
             if place:
                 yield f"    then: {crash.title}"
@@ -103,6 +100,7 @@ def trouble_lines(run: Run) -> Iterator[str]:
                 lines = trace_text(crash).splitlines()
                 lines[MAX_TRACE_LINES:] = ["  ..."] * (len(lines) > MAX_TRACE_LINES)
                 yield from (Verbatim(f"      {line}") for line in lines)
+        yield from (Verbatim(f"    to {aim}: {text}") for aim, text in commands_for(run, result))
         yield ""
     if len(shown) > MAX_TROUBLES:
         yield f"... and {len(shown) - MAX_TROUBLES} more"

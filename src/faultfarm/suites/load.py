@@ -25,6 +25,7 @@ class Suite:
     sources: list[Path] = field(default_factory=list)
     selftests: SelftestUse | None = None
     known_failures: list[KnownFailure] = field(default_factory=list)
+    cflags: Sequence[str] = field(default=(), repr=False)  # the repr keys waiting work
 
     def id_of(self, case: Case) -> str:
         return f"{self.name}/{case.name}"
@@ -77,14 +78,14 @@ def read_suite(path: Path) -> Suite:
     _require_unique([case.name for case in cases], f"{path} has two cases named")
     sources = [path.parent / name for name in file.sources]
     for source in sources:
-        if source.suffix != ".c" or not source.is_file():
-            raise InputError(f"{path}: sources: {source} is not a C file")
+        if not source.is_file():
+            raise InputError(f"{path}: sources: {source} is not a file")
     known: list[KnownFailure] = []
     if file.expectations:
         expectations = path.parent / file.expectations
         known = validated(list[KnownFailure], read_yaml(expectations), str(expectations))
     name = re.sub(r"[^\w.+-]", "_", path.stem[:100], flags=re.ASCII)
-    return Suite(name, cases, file.defaults, sources, file.selftests, known)
+    return Suite(name, cases, file.defaults, sources, file.selftests, known, tuple(file.cflags))
 
 
 def _merged(defaults: dict[str, object], fields: dict[str, object]) -> dict[str, object]:

@@ -63,6 +63,8 @@ def guest_spec_for(asked: GuestSpec, request: Request) -> GuestSpec:
     block = 256 * nodes
     memory = request.memory_mib or -(-asked.memory_mib // block) * block
     fields = asked.model_dump() | {"cpus": cpus, "nodes": nodes, "memory_mib": memory}
+    if request.memory_only_nodes is not None:
+        fields["memory_only_nodes"] = request.memory_only_nodes
     if request.deterministic or request.no_deterministic:
         fields["deterministic"] = not request.no_deterministic
     return validated(GuestSpec, fields, "the guest's CPUs, nodes and memory")

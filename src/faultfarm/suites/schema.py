@@ -63,6 +63,7 @@ class Strict(DataModel):
 class GuestSpec(Strict):
     cpus: int = Field(4, ge=1, le=MAX_CPUS)
     nodes: int = Field(2, ge=1, le=16)
+    memory_only_nodes: int = Field(0, ge=0, repr=False)  # the last of the nodes
     memory_mib: int = Field(1024, ge=256)
     append: Text = ""
     timed: bool = False  # the guest then has the host to itself
@@ -75,8 +76,10 @@ class GuestSpec(Strict):
 
     @model_validator(mode="after")
     def _nodes_can_be_filled(self) -> Self:
-        if self.cpus < self.nodes:
-            raise ValueError(f"{self.nodes} nodes need at least {self.nodes} CPUs")
+        if not (with_cpus := self.nodes - self.memory_only_nodes) > 0:
+            raise ValueError(f"of {self.nodes} nodes, at least one must have CPUs")
+        if self.cpus < with_cpus:
+            raise ValueError(f"{with_cpus} nodes need at least {with_cpus} CPUs")
         if self.memory_mib % (256 * self.nodes):  # pseries counts memory in 256 MiB blocks
             raise ValueError(f"memory must be a multiple of 256 MiB for each of {self.nodes} nodes")
         return self
@@ -141,6 +144,7 @@ class KnownFailure(Strict):
 class SuiteFile(Strict):
     about: str = ""
     sources: Words = []
+    cflags: Words = []
     selftests: SelftestUse | None = None
     expectations: str | None = None
     defaults: dict[str, object] = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from faultfarm.errors import FarmError
+from faultfarm.errors import FarmError, InputError
 from faultfarm.system import process
 from faultfarm.system.cache import checked, digest, scratch
 
@@ -44,7 +44,9 @@ def download(arch: str, packages: Sequence[str], *, dependencies: bool) -> Itera
         fetch = process.attempt([*apt, *action, *packages], cwd=state / "archives")
         if fetch.returncode:
             causes = [process.complaint(step) for step in (update, fetch) if step.stderr]
-            raise FarmError(f"cannot fetch {' '.join(packages)} for {arch}:\n" + "\n".join(causes))
+            is_unknown = not update.stderr and b"Unable to locate package" in fetch.stderr
+            kind = InputError if is_unknown and dependencies else FarmError
+            raise kind(f"cannot fetch {' '.join(packages)} for {arch}:\n" + "\n".join(causes))
         yield sorted((state / "archives").glob("*.deb"))
 
 

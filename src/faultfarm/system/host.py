@@ -11,11 +11,14 @@ from pathlib import Path
 from faultfarm.errors import InputError
 from faultfarm.system import process
 from faultfarm.system.formatting import counted
-from faultfarm.system.locks import POLL_SECONDS, locked, try_lock
+from faultfarm.system.locks import locked, try_lock
 from faultfarm.system.paths import cache_dir
 from faultfarm.system.refcounted import RefCounted
+from faultfarm.system.waits import Wait, holders
 
+CGROUP = Path("/sys/fs/cgroup")
 GUEST_SHARE_OF_MEMORY = 0.75
+_CORES = "the host's cores"
 USUAL_GUESTS = 3  # at one time: one for each architecture
 
 
@@ -36,10 +39,23 @@ _building = RefCounted[Jobserver]()
 def cores() -> int:
     setting = os.environ.get("FAULTFARM_CORES", "").strip()
     if not setting:
-        return len(os.sched_getaffinity(0))
+        return _usable_cores()
     if not setting.isdecimal() or int(setting) < 1:
         raise InputError(f"FAULTFARM_CORES must be a positive number, not {setting!r}")
     return int(setting)
+
+
+def _usable_cores() -> int:
+    count = len(os.sched_getaffinity(0))
+    with suppress(OSError, ValueError):  # a container's limit, unless it is "max"
+        quota, period = map(int, (CGROUP / "cpu.max").read_text().split())
+        count = min(count, math.ceil(quota / period))
+    return count
+
+
+def users() -> list[int]:
+    """The processes that build or run a guest."""
+    return holders(cache_dir("locks").glob("*slot-*"))
 
 
 def description() -> str:
@@ -50,7 +66,7 @@ def description() -> str:
 def memory_mib() -> int:
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with suppress(OSError, ValueError):  # a container's limit, unless it is "max"
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        total = min(total, int((CGROUP / "memory.max").read_text()))
     return total >> 20
 
 
@@ -75,13 +91,14 @@ def _slots(kind: str, cpus: int, mib: int = 0) -> Iterator[None]:
     folder = cache_dir("locks")
     with ExitStack() as held:
         # One collector at a time, or two could each wait for the other's half.
-        with locked(folder / f"{kind}s"):
+        paths = [folder / f"{kind}-{slot}" for slot in range(slots)]
+        with locked(folder / f"{kind}s", _CORES), Wait(_CORES, paths) as wait:
             while wanted:
-                for slot in range(slots):
-                    if wanted and (lock := try_lock(folder / f"{kind}-{slot}")):
+                for path in paths:
+                    if wanted and (lock := try_lock(path)):
                         held.enter_context(lock)
                         wanted -= 1
-                process.pause(POLL_SECONDS if wanted else 0)
+                wait.pause() if wanted else process.pause()
         yield
 
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from faultfarm.system import process
+from faultfarm.system.waits import POLL_SECONDS, Wait
 
-POLL_SECONDS = 0.05
+__all__ = ["POLL_SECONDS", "is_held", "locked", "try_lock"]
 
 
 def try_lock(path: Path) -> IO[bytes] | None:
@@ -33,9 +33,10 @@ def is_held(path: Path) -> bool:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, what: str = "the cache") -> Iterator[None]:
     # Polls, because a thread blocked in flock() cannot be interrupted.
-    while not (handle := try_lock(path)):
-        process.pause(POLL_SECONDS)
+    with Wait(what, [path]) as wait:
+        while not (handle := try_lock(path)):
+            wait.pause()
     with handle:
         yield

@@ -19,7 +19,7 @@ class BootSpec:
     command_line: str
     limits: Mapping[str, int]  # each case's, in seconds
     shares_cores: bool = False
-    qemu_arguments: Sequence[str] = ()  # the instruments'
+    qemu_arguments: Sequence[str] = ()  # the instruments' and the user's
     seed: int = 0  # of a deterministic guest's schedule
 
 
@@ -45,6 +45,7 @@ class LabJob:
 class Guest(ABC):
     machine = "an unnamed machine"  # for reports
     timing: Timing = "emulated"
+    command: Sequence[str] = ()  # that started it, if it is a local QEMU
     job: LabJob | None = None
     fingerprint: str | None = None  # if it is deterministic: of all that decides what it does
     notes: Sequence[str] = ()  # for the run, once the guest has been stopped

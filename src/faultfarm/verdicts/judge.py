@@ -92,6 +92,8 @@ def _ended(planned: Planned, log: CaseLog, result: Result, how: str, status: int
         return Outcome.FAIL, f"killed by signal {status} ({name})"
     if status == 127 and (cause := _last_said(log.output, "ERROR")):
         return Outcome.ERROR, cause
+    if status == 127 and "error while loading shared libraries" in _last_line(log.output):
+        return Outcome.ERROR, f"{_last_line(log.output)}; add its package with --package"
     # Some selftests exit with 0, or with "skip", after `not ok`.
     if complaint := _own_complaint(log, result):
         return Outcome.FAIL, complaint

@@ -1,6 +1,7 @@
 """What one boot's console says: the runner's records, and the crash reports among them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from faultfarm.console.lines import Line
@@ -33,6 +34,7 @@ class Transcript:
         self.has_gap = False
         self.ends_well = False  # "done" came, and nothing was lost just before it
         self.last_line = 0
+        self.on_output: Callable[[str], None] = lambda _: None
         self._records = RecordReader()
         self._reports = ReportReader()
         self._time = 0.0
@@ -117,6 +119,7 @@ class Transcript:
             self._partial_output += record.text
         elif record.kind == "out":
             case.output.append(unescape(self._partial_output + record.text))
+            self.on_output(case.output[-1])
             self._partial_output = ""
         elif record.kind == "expect" and record.text:
             case.expected_errors.append(record.text)

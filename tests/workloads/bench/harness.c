@@ -170,14 +170,16 @@ static void report(double disturbance_rate)
 void measure(const struct load *chosen, bool as_processes, double duration)
 {
 	double disturbance_rate;
+	bool has_writer;
 
 	load = chosen;
 	seconds = duration;
 	open_board();
-	has_cpu_to_disturb = load->disturb && worker_count < cpu_count();
+	/* A busy CPU is only for the counters. Its shootdowns would dilute the cost of the path. */
+	has_writer = load->disturb && load->disturb != stay_busy;
+	has_cpu_to_disturb = has_writer && worker_count < cpu_count();
 	if (steps)
-		turns = open_turns(worker_count + has_cpu_to_disturb, steps,
-				   worker_count > 1 || (load->disturb && load->disturb != stay_busy));
+		turns = open_turns(worker_count + has_cpu_to_disturb, steps, worker_count > 1 || has_writer);
 	if (load->prepare)
 		load->prepare();
 	if (as_processes)

@@ -1,5 +1,6 @@
 /* The lines and exit statuses that the farm reads. */
 #include <stdarg.h>
+#include <sys/syscall.h>
 #include "workload.h"
 
 /* The farm must have every finished line even if the kernel dies next. */
@@ -21,10 +22,20 @@ static _Noreturn void finish(int status, const char *label, const char *format, 
 	_exit(write(STDOUT_FILENO, line, length) == length ? status : EXIT_FAILURE);
 }
 
+/* `faultfarm debug` has a breakpoint on this call, which nothing else makes. */
+void tell_debugger(void)
+{
+	int error = errno;
+
+	syscall(SYS_sched_rr_get_interval, -1, NULL);
+	errno = error;
+}
+
 void fail(const char *format, ...)
 {
 	va_list args;
 
+	tell_debugger();
 	va_start(args, format);
 	finish(EXIT_FAILURE, "FAIL", format, args);
 }

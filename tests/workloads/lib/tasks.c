@@ -1,5 +1,6 @@
 /* Threads that start together, and children whose failure is ours. */
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -101,4 +102,13 @@ void await_rcu(void)
 	for (int i = 0; i < 2; i++)
 		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
 	usleep(25 * 1000);
+}
+
+/* In a deterministic guest, a CPU that waits by spinning can starve the one that it waits for. */
+void give_way(long looks)
+{
+	if (looks < 16)
+		sched_yield();
+	else
+		usleep(100);
 }

@@ -85,7 +85,7 @@ int cpus_on_node(int node)
 
 void run_on_node(int node)
 {
-	cpu_set_t cpus = node_cpus(node);
+	cpu_set_t cpus = cpus_on_node(node) ? node_cpus(node) : online_cpus();
 
 	must(sched_setaffinity(0, sizeof(cpus), &cpus));
 }

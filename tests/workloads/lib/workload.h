@@ -36,6 +36,7 @@
 #define EXIT_SKIP 4
 PRINTF(1) _Noreturn void fail(const char *format, ...);
 PRINTF(1) _Noreturn void skip(const char *format, ...);
+void tell_debugger(void); /* that a check has failed */
 void metric(const char *name, double value);
 
 #define check(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
@@ -163,5 +164,6 @@ double run_threads(long count, void (*work)(long index)); /* seconds taken */
 pid_t fork_child(void);
 void wait_for(pid_t child);
 void await_rcu(void);
+void give_way(long looks); /* in a loop that has waited so many times for another thread */
 
 #endif

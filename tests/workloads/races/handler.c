@@ -102,8 +102,8 @@ void stop_handler(void)
 /* A call that sends an event returns once the event is read, and that is before it is noted. */
 void await_handler(void)
 {
-	while (is_reading && !region.is_child)
-		sched_yield();
+	for (long looks = 0; is_reading && !region.is_child; looks++)
+		give_way(looks);
 }
 
 unsigned int messages_for(long page)

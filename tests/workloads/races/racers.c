@@ -258,8 +258,8 @@ void await_racers(void)
 {
 	static long seen;
 
-	while (accesses == seen)
-		sched_yield();
+	for (long looks = 0; accesses == seen; looks++)
+		give_way(looks);
 	seen = accesses;
 }
 

@@ -6,6 +6,7 @@
 #include "runner.h"
 
 #define HEARTBEAT_SECONDS 5
+#define SECONDS_TO_DIE 20
 #define MAX_OUTPUT (8 << 20)
 
 /* The other side of these pipes is lib/counting.c. */
@@ -84,18 +85,27 @@ static bool has_exited(int signals, pid_t child, int *status)
 }
 
 /* Nothing of one case may run on into the next. */
-static void kill_strays(void)
+static bool kill_strays(int signals)
 {
-	kill(-1, SIGKILL);
-	while (wait(NULL) > 0)
-		;
+	struct pollfd event = { .fd = signals, .events = POLLIN };
+	int status;
+
+	for (int seconds = 0; seconds < SECONDS_TO_DIE;) {
+		kill(-1, SIGKILL);
+		has_exited(signals, 0, &status);
+		if (waitpid(-1, NULL, WNOHANG) < 0)
+			return true;
+		if (!poll(&event, 1, 1000) && ++seconds % HEARTBEAT_SECONDS == 0)
+			record("alive");
+	}
+	return false;
 }
 
-bool execute(const struct test_case *test, int *status)
+enum ending execute(const struct test_case *test, int *status)
 {
 	double deadline = now() + test->timeout, heartbeat = now() + HEARTBEAT_SECONDS;
 	struct pollfd events[] = { { .events = POLLIN }, { .events = POLLIN }, { .events = POLLIN } };
-	bool exited = false;
+	bool exited = false, is_clear;
 	size_t total = 0;
 	sigset_t sigchld;
 	int output[2];
@@ -126,13 +136,12 @@ bool execute(const struct test_case *test, int *status)
 			heartbeat = now() + HEARTBEAT_SECONDS;
 		}
 	}
-	if (exited)
-		kill_strays();
-	while (relay(output[0], &total) && exited)
+	is_clear = exited && kill_strays(events[0].fd);
+	while (relay(output[0], &total) && is_clear)
 		;
 	finish_output();
 	close(events[0].fd);
 	close(output[0]);
 	close(output[1]);
-	return exited;
+	return is_clear ? EXITED : exited ? UNKILLABLE : OUT_OF_TIME;
 }

@@ -78,6 +78,7 @@ static void release_address_spaces(void)
 static bool run_case(const struct test_case *test)
 {
 	long taints_before = taints();
+	enum ending ending;
 	double seconds;
 	int status;
 
@@ -92,7 +93,15 @@ static bool run_case(const struct test_case *test)
 	}
 	start_counters(test);
 	seconds = now();
-	if (!execute(test, &status)) {
+	ending = execute(test, &status);
+	if (ending != EXITED || (status && status != EXIT_SKIP << 8))
+		tell_debugger();
+	if (ending == UNKILLABLE) {
+		write_text("/proc/sysrq-trigger", "w");
+		record("end fail it left a process that cannot be killed");
+		return false;
+	}
+	if (ending == OUT_OF_TIME) {
 		show_where_it_is_stuck();
 		record("end timeout");
 		return false;
@@ -131,11 +140,15 @@ int main(void)
 	open_records();
 	open_kernel_errors();
 	setenv("PATH", "/faultfarm/bin:/usr/bin:/usr/sbin:/bin:/sbin", 1);
+	open_plan("/faultfarm/plan");
+	if (getenv("FAULTFARM_SHELL") && next_case(&test)) {
+		run_shell(&test, getenv("FAULTFARM_SHELL"));
+		reboot(RB_POWER_OFF);
+	}
 	/* However hard a case presses, the heartbeat must get out. */
 	pthread_setschedparam(pthread_self(), SCHED_FIFO | SCHED_RESET_ON_FORK, &priority);
 	open_events();
 	open_mark();
-	open_plan("/faultfarm/plan");
 	say_hello(load_modules());
 	record_kernel_errors(NULL);
 	while (next_case(&test) && run_case(&test))

@@ -63,7 +63,11 @@ void read_events(struct counters *counters);
 void clear_lock_stats(void);
 void read_lock_stats(struct counters *counters);
 
-/* execute.c: false if the case is still running at its time limit */
-bool execute(const struct test_case *test, int *status);
+/* execute.c */
+enum ending { EXITED, OUT_OF_TIME, UNKILLABLE };
+enum ending execute(const struct test_case *test, int *status);
+
+/* shell.c */
+void run_shell(struct test_case *test, const char *size);
 
 #endif

@@ -1,6 +1,7 @@
 """Give a build tree its .config."""
 
 import re
+from pathlib import Path
 
 from faultfarm.errors import InputError
 from faultfarm.kernel.build import kconfig
@@ -10,7 +11,7 @@ from faultfarm.system.cache import digest
 
 
 def configure(
-    tree: BuildTree, source: str, options: list[kconfig.Option], defconfig: str | None
+    tree: BuildTree, source: str, options: list[kconfig.Option], defconfig: str | Path | None
 ) -> str:
     """Make's output. This is a fifth of a small rebuild, so it is done only if it could matter."""
     config, stamp = tree.path / ".config", tree.path / ".faultfarm-configured"
@@ -45,7 +46,11 @@ def _from_nothing(tree: BuildTree, fragment: str) -> str:
     return tree.make(f"KCONFIG_ALLCONFIG={tree.path / 'asked.config'}", "allnoconfig")
 
 
-def _from_defconfig(tree: BuildTree, fragment: str, defconfig: str) -> str:
+def _from_defconfig(tree: BuildTree, fragment: str, defconfig: str | Path) -> str:
+    if isinstance(defconfig, Path):
+        base = kconfig.render(kconfig.given_options([str(defconfig)]))
+        (tree.path / ".config").write_text(base + fragment)
+        return tree.make("olddefconfig")
     if not (tree.checkout / "arch" / tree.arch.folder / "configs" / defconfig).exists():
         _check_is_generated(tree, defconfig)
     log, config = tree.make(defconfig), tree.path / ".config"

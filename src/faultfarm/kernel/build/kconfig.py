@@ -73,16 +73,21 @@ def wanted_options(
     request: KernelRequest, arch: Variant, platform: Platform = VIRTUAL
 ) -> list[Option]:
     """faultfarm's fragments, then the board's, then the user's. The last word wins."""
+    whole = [CONFIGS / "common.config", CONFIGS / f"arch-{arch.base}.config"]
     fragments = [
-        CONFIGS / "common.config",
-        CONFIGS / f"arch-{arch.base}.config",
-        CONFIGS / f"flavor-{request.flavor}.config",
-        *[CONFIGS / _INJECTION] * (request.flavor != "perf"),
+        *(guest_fragments(arch) if request.base_config or request.build_dir else whole),
+        *[CONFIGS / f"flavor-{request.flavor}.config"] * (request.flavor != "none"),
+        *[CONFIGS / _INJECTION] * (request.flavor in ("debug", "kasan")),
         *(item if is_assignment(item) else CONFIGS / item for item in arch.fragments),
     ]
     loader = ["CONFIG_MODULES=y"] * bool(platform.modules)
     options = given_options([*map(str, fragments), *loader, *platform.kconfig, *request.kconfig])
     return list({option.name: option for option in options}.values())
+
+
+def guest_fragments(arch: Variant) -> list[Path]:
+    """The least that a kernel needs to run the plan in QEMU."""
+    return [CONFIGS / "guest.config", CONFIGS / f"guest-{arch.base}.config"]
 
 
 def keyed_options(

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from faultfarm.errors import CompileError
 from faultfarm.kernel import toolchains
-from faultfarm.kernel.build import dependencies, extras, kconfig
-from faultfarm.kernel.build.configure import configure
-from faultfarm.kernel.build.workspace import KBUILD_FLAGS, LOCKDEP_SWITCH, BuildTree, build_tree
+from faultfarm.kernel.build import dependencies, extras, kconfig, prebuilt
+from faultfarm.kernel.build.meter import BuildMeter
+from faultfarm.kernel.build.recipe import Recipe
+from faultfarm.kernel.build.workspace import KBUILD_FLAGS, LOCKDEP_SWITCH, BuildTree
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.kernel.variants import Variant
 from faultfarm.model.progress import Progress, Routine
@@ -67,25 +68,23 @@ def build_kernel(
     progress: Progress,
     platform: kconfig.Platform = kconfig.VIRTUAL,
 ) -> Kernel:
-    options = kconfig.wanted_options(request, arch, platform)
-    fragment, toolchain = kconfig.render(options), toolchains.TOOLCHAINS.find(request.toolchain)
-    # A board's config differs so much that sharing a build tree would rebuild all of it each time.
-    is_apart = platform.kconfig or platform.defconfig or platform.modules
-    name = request.flavor + f"-{digest(platform)[:8]}" * bool(is_apart)
+    if request.build_dir:
+        return Kernel(arch, prebuilt.adopt(Path(request.build_dir), arch))
+    recipe = Recipe(source, request, arch, platform)
+    options, toolchain = recipe.options, recipe.toolchain
 
     def fill(entry: Path) -> None:
-        def show(line: str) -> None:
-            progress.detail(arch.name, line)
-
         def build(tree: BuildTree) -> str:
-            log = configure(tree, source.tree, options, platform.defconfig)
+            log = recipe.configure(tree)
             tree.list_targets()
-            log += tree.make(Path(arch.image).name, on_line=show)
-            return log + extras.build(tree, platform, entry, show)
+            log += tree.make(Path(arch.image).name, on_line=meter.on_line)
+            return log + extras.build(tree, platform, entry, meter.on_line)
 
         progress.routine(arch.name, "waiting to build", Routine.EACH_BUILD)
-        with build_tree(source, arch, name, toolchain) as tree:
-            progress.doing(arch.name, f"building the {request.flavor} kernel")
+        with recipe.tree() as tree:
+            activity = f"building the {request.flavor} kernel".replace(" none", "")
+            is_usual = recipe.is_cold and not recipe.base
+            meter = BuildMeter(progress, arch.name, activity, arch.usual_files * is_usual)
             try:
                 log = build(tree)
             except CompileError as error:
@@ -98,8 +97,8 @@ def build_kernel(
             _keep_artifacts(tree, entry)
 
     compiler = toolchains.fingerprint(arch, toolchain)
-    how = (fragment, KBUILD_FLAGS, LOCKDEP_SWITCH, compiler)
-    key = digest(source.tree, arch.name, *how, *extras.key(platform))
+    how = (kconfig.render(options), KBUILD_FLAGS, LOCKDEP_SWITCH, compiler)
+    key = digest(source.tree, arch.name, *how, *extras.key(platform), *recipe.own_base)
     kernel = Kernel(arch, checked("kernels", key, fill))
     # Again, since the same fragment may have been built when an option was only optional.
     kconfig.check_config(options, kernel.config, arch)

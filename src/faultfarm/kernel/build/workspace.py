@@ -126,6 +126,11 @@ class BuildTree:
         return "".join(lines)
 
 
+def tree_path(source: Source, arch: Variant, name: str, toolchain: Toolchain = GCC) -> Path:
+    suffix = f"-{toolchain.name}" * (toolchain is not GCC)
+    return cache_dir("trees", source.release_line) / f"{arch.name}-{name}{suffix}"
+
+
 @contextmanager
 def build_tree(
     source: Source, arch: Variant, name: str, toolchain: Toolchain = GCC
@@ -137,10 +142,10 @@ def build_tree(
             f"kbuild cannot work in {home}, because of the {awkward[0]!r}; "
             "set FAULTFARM_CACHE to a path without that character"
         )
-    path = home / (f"{arch.name}-{name}" + f"-{toolchain.name}" * (toolchain is not GCC))
+    path = tree_path(source, arch, name, toolchain)
     with (
         _checkout.joined(lambda: _checked_out(source.tree, home), (home, source.tree)) as checkout,
-        locked(home / f"{path.name}.lock"),
+        locked(home / f"{path.name}.lock", "the build tree"),
         host.building() as jobs,
         stale.without_stale_outputs(
             path, checkout, source.tree, digest(fingerprint(arch, toolchain), home / _NAMESAKES)
@@ -151,7 +156,7 @@ def build_tree(
 
 @contextmanager
 def _checked_out(tree: str, home: Path) -> Iterator[Path]:
-    with locked(home / "lock"):
+    with locked(home / "lock", "the kernel's checkout"):
         with host.building():  # or it would disturb a guest that is being timed
             _check_out(tree, home)
         yield home / "src"

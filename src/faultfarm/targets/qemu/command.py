@@ -23,13 +23,15 @@ def machine_options(
     command += ["-cpu", "host" if kvm else cpu, *arch.qemu_options]
     # A socket each, or Linux warns of a cache that is shared between nodes.
     command += ["-smp", f"{guest.cpus},sockets={guest.cpus}", "-m", f"{guest.memory_mib}M"]
+    with_cpus = guest.nodes - guest.memory_only_nodes
     for node in range(guest.nodes):
-        first, end = (guest.cpus * n // guest.nodes for n in (node, node + 1))
+        first, end = (guest.cpus * n // with_cpus for n in (node, node + 1))
+        cpus = f",cpus={first}-{end - 1}" if node < with_cpus else ""
         size = guest.memory_mib // guest.nodes
         # The first touch of guest memory is otherwise a fault on the host, in the timed part.
         ram = f"memory-backend-ram,id=ram{node},size={size}M" + ",prealloc=on" * guest.timed
         command += ["-object", ram]
-        command += ["-numa", f"node,nodeid={node},cpus={first}-{end - 1},memdev=ram{node}"]
+        command += ["-numa", f"node,nodeid={node}{cpus},memdev=ram{node}"]
     return command
 
 

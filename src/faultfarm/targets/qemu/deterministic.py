@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from faultfarm.errors import FarmError
 from faultfarm.suites.schema import ICOUNT_SHIFT
@@ -121,17 +122,21 @@ def _stamp_of(line: bytes) -> float:
     return float(stamp[1]) if (stamp := _STAMP.match(line)) else 0
 
 
+def deterministic_command(spec: BootSpec, console: Path) -> tuple[list[str], dict[str, str]]:
+    """With its environment. The console is no pipe: a full one would show the host's speed."""
+    lockstep = native.compiled("lockstep", *native.LIBRARY, "-ldl")
+    command = command_for(spec, kvm=False, serial=f"file:{console}", threads="single")
+    command += deterministic_options(spec.seed, spec.guest.icount_shift)
+    return command, {"LD_PRELOAD": str(lockstep)}
+
+
 @contextmanager
 def start_deterministic(spec: BootSpec) -> Iterator[DeterministicGuest]:
-    lockstep = native.compiled("lockstep", *native.LIBRARY, "-ldl")
     with host.one_core(spec.guest.memory_mib), scratch() as folder:
-        # Not a pipe: when a pipe is full, the guest sees how fast the host reads.
         (console := folder / "console").touch()
-        command = command_for(spec, kvm=False, serial=f"file:{console}", threads="single")
-        command += deterministic_options(spec.seed, spec.guest.icount_shift)
         with (
             console.open("rb") as reader,
-            running(spec, command, {"LD_PRELOAD": str(lockstep)}, STUCK_SECONDS) as emulator,
+            running(spec, *deterministic_command(spec, console), STUCK_SECONDS) as emulator,
         ):
             guest = DeterministicGuest(spec, emulator, reader)
             yield guest

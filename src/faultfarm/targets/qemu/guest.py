@@ -5,7 +5,7 @@ import select
 import socket
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
@@ -24,6 +24,7 @@ class Emulator:
     process: subprocess.Popen[bytes]
     monitor: Monitor
     stderr: IO[bytes]
+    command: Sequence[str]
 
     def errors(self) -> str:
         # QEMU shares the file's offset, and moves it whenever it writes.
@@ -36,6 +37,7 @@ class QemuGuest(Guest):
         arch = spec.kernel.arch
         self.machine = f"{qemu_version(arch)}, {arch.machine.partition(',')[0]}"
         self.timing = "kvm" if kvm else "emulated"
+        self.command = emulator.command
         self.notes: list[str] = []
         self._spec, self._emulator = spec, emulator
 
@@ -73,20 +75,21 @@ def running(
     command: list[str],
     env: Mapping[str, str] | None = None,
     monitor_seconds: float = 10,
+    stdin: int = subprocess.DEVNULL,
 ) -> Iterator[Emulator]:
     if spec.guest.memory_mib > host.memory_mib():
         raise FarmError(f"this host has less memory than the guest's {spec.guest.memory_mib} MiB")
     with ExitStack() as stack:
         errors = stack.enter_context(tempfile.TemporaryFile("a+b"))
         ours, theirs = map(stack.enter_context, socket.socketpair())
-        command = [*command, "-chardev", f"socket,id=monitor,fd={theirs.fileno()}"]
-        command += ["-mon", "chardev=monitor,mode=control"]
+        whole = [*command, "-chardev", f"socket,id=monitor,fd={theirs.fileno()}"]
+        whole += ["-mon", "chardev=monitor,mode=control"]
         qemu = stack.enter_context(
-            process.spawn(command, env=env, stderr=errors, pass_fds=[theirs.fileno()])
+            process.spawn(whole, env=env, stdin=stdin, stderr=errors, pass_fds=[theirs.fileno()])
         )
         theirs.close()
         monitor = stack.enter_context(closing(Monitor(ours, monitor_seconds)))
-        yield Emulator(qemu, monitor, errors)
+        yield Emulator(qemu, monitor, errors, command)
         # Even after a crash or a hang: QEMU runs its exit handlers on SIGTERM, but not on SIGKILL.
         if spec.qemu_arguments:
             qemu.terminate()

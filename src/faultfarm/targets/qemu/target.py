@@ -1,6 +1,9 @@
 """The local QEMU behind the Target interface."""
 
+import shlex
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 from faultfarm.errors import FarmError, InputError
@@ -20,8 +23,9 @@ MAX_GUEST_CPUS = 64
 class QemuMachine(Machine):
     can_be_deterministic = True
 
-    def __init__(self, arch: Variant, accel: Accel) -> None:
+    def __init__(self, arch: Variant, accel: Accel, arguments: Sequence[str] = ()) -> None:
         super().__init__(arch)
+        self._arguments = arguments
         self._accel = accel  # "auto" until it is prepared
 
     def prepare(self, empty_boot: EmptyBoot, progress: Progress) -> None:
@@ -40,10 +44,18 @@ class QemuMachine(Machine):
     def boot_arguments(self) -> str:
         return f"{self.arch.console} {self.arch.emulated_arguments * (self._accel == 'tcg')}"
 
+    @property
+    def uses_kvm(self) -> bool:
+        return self._accel == "kvm"
+
+    def with_arguments(self, spec: BootSpec) -> BootSpec:
+        """The user's own."""
+        return replace(spec, qemu_arguments=[*spec.qemu_arguments, *self._arguments])
+
     def boot(self, spec: BootSpec) -> AbstractContextManager[Guest]:
-        if spec.guest.deterministic and self._accel != "kvm":
-            return start_deterministic(spec)
-        return start_qemu(spec, kvm=self._accel == "kvm")
+        if spec.guest.deterministic and not self.uses_kvm:
+            return start_deterministic(self.with_arguments(spec))
+        return start_qemu(self.with_arguments(spec), kvm=self.uses_kvm)
 
 
 class QemuTarget(Target):
@@ -54,7 +66,8 @@ class QemuTarget(Target):
         request = self.request
         needs_tcg = request.deterministic or request.require_coverage or request.coverage == "all"
         needs_tcg = needs_tcg or bool(self._emulated_instrument())
-        return QemuMachine(arch, "tcg" if needs_tcg and request.accel == "auto" else request.accel)
+        accel = "tcg" if needs_tcg and request.accel == "auto" else request.accel
+        return QemuMachine(arch, accel, shlex.split(request.qemu_arguments or ""))
 
     def _emulated_instrument(self) -> str | None:
         names = self.request.instruments

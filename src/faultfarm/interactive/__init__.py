@@ -1,0 +1,1 @@
+"""Entering a guest: `exec`, `shell` and `debug`."""
