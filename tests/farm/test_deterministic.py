@@ -106,6 +106,7 @@ def watch(monkeypatch, tmp_path, script, errors=str):
         process=SimpleNamespace(poll=lambda: None),
         monitor=SimpleNamespace(rtc_seconds=rtc_seconds, stacks=lambda *_: []),
         errors=errors,
+        command=[],
     )
     kernel = SimpleNamespace(arch=ARCHES["x86_64"], image="image")
     spec = BootSpec(kernel, "initramfs", GuestSpec(), "", {})

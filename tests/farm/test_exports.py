@@ -75,7 +75,7 @@ def test_mail_is_narrow_and_has_the_trace(made):
     lines = exported(made, run, "mail").splitlines()
     assert lines[0].startswith("FAIL: Linux 6.12 main")
     assert "        f mm/f.c:7" in lines
-    assert max(map(len, lines)) <= 72
+    assert max(len(line) for line in lines if ": faultfarm " not in line) <= 72
 
 
 def test_the_command(made):

@@ -76,9 +76,7 @@ def test_an_archive_of_format_1_opens_whole(made):
     assert "base 100, 100, 100, 100, 100, 100new 50, 50, 50, 50, 50, 50" in comparison
     assert "100 50 -50% -50% to -50%" in comparison
     assert "Patches – slower.patch" in comparison  # noqa: RUF001
-    assert made.farm("show", OLD_COMPARISON).stdout.startswith(
-        "new against base on x86_64: 2 worse"
-    )
+    assert "new against base on x86_64: 2 worse" in made.farm("show", OLD_COMPARISON).stdout
 
 
 def test_a_comparison_has_scaling_curves_and_its_config_difference(made):

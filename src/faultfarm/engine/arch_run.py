@@ -19,7 +19,7 @@ from faultfarm.instruments.base import INSTRUMENTS, adapted
 from faultfarm.kernel.build import prebuilt
 from faultfarm.kernel.build.kconfig import wanted_options
 from faultfarm.kernel.build.kernel import Kernel, build_kernel
-from faultfarm.kernel.build.recipe import Recipe
+from faultfarm.kernel.build.recipe import KernelRecipe
 from faultfarm.kernel.build.selftests import Selftests, build_selftests
 from faultfarm.kernel.build.uapi import headers_for_workloads
 from faultfarm.model.progress import Progress, Routine
@@ -50,7 +50,7 @@ class ArchRun:
     @property
     def is_cold(self) -> bool:
         context = self.context
-        return Recipe(
+        return KernelRecipe(
             context.source, context.request.kernel, self.arch, self.machine.platform
         ).is_cold
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from faultfarm.errors import FarmError, InputError
 from faultfarm.interactive.prepared import Prepared
 from faultfarm.kernel.build.debuginfo import debug_info
-from faultfarm.kernel.build.recipe import Recipe
+from faultfarm.kernel.build.recipe import KernelRecipe
 from faultfarm.kernel.variants import Variant
 from faultfarm.model.describe import crashes_in
 from faultfarm.model.progress import Progress
@@ -26,13 +26,13 @@ from faultfarm.targets.qemu.guest import running
 
 
 @dataclass(frozen=True)
-class Failure:
+class ChosenFailure:
     run: Run
     result: Result
     boot: BootInfo
 
 
-def find_failure(run: Run, arches: Sequence[str], keyword: str | None) -> Failure:
+def find_failure(run: Run, arches: Sequence[str], keyword: str | None) -> ChosenFailure:
     """The first that matches."""
     is_wanted = matcher(keyword)
     failed = [r for r in run.results if r.outcome.blames_kernel and r.id != BUILD and r.log]
@@ -45,7 +45,7 @@ def find_failure(run: Run, arches: Sequence[str], keyword: str | None) -> Failur
     boots = [boot for boot in run.boots if result.log and boot.log == result.log.file]
     if not boots:
         raise InputError(f"run {run.id} did not keep the boot in which {result.id} failed")
-    return Failure(run, result, boots[0])
+    return ChosenFailure(run, result, boots[0])
 
 
 def find_gdb(arch: Variant, host: str) -> str:
@@ -55,20 +55,20 @@ def find_gdb(arch: Variant, host: str) -> str:
     return path
 
 
-def symbols_for(guest: Prepared, failure: Failure, progress: Progress) -> Path:
+def symbols_for(guest: Prepared, failure: ChosenFailure, progress: Progress) -> Path:
     context, kernel = guest.arch_run.context, guest.setup.kernel
     if built := context.request.kernel.build_dir:
         return Path(built)
     stacks = (stack for crash in crashes_in(failure.run, failure.result) for stack in crash.stacks)
     traced = [(frame.location or "").partition(":")[0] for s in stacks for frame in s.frames[:8]]
-    recipe = Recipe(context.source, context.request.kernel, kernel.arch)
+    recipe = KernelRecipe(context.source, context.request.kernel, kernel.arch)
     try:
         return debug_info(recipe, kernel, [*context.source.latest, *traced], progress)
     finally:
         progress.doing(kernel.arch.name, None)
 
 
-def debug(guest: Prepared, failure: Failure, symbols: Path, gdb: Sequence[str]) -> int:
+def debug(guest: Prepared, failure: ChosenFailure, symbols: Path, gdb: Sequence[str]) -> int:
     """gdb's exit status."""
     plan, boot = _plan(guest, failure), failure.boot
     setup = guest.setup if boot.seed is None else replace(guest.setup, seed=boot.seed)
@@ -93,7 +93,7 @@ def debug(guest: Prepared, failure: Failure, symbols: Path, gdb: Sequence[str]) 
                 return _run_gdb(gdb, symbols, folder)
 
 
-def _plan(guest: Prepared, failure: Failure) -> list[Planned]:
+def _plan(guest: Prepared, failure: ChosenFailure) -> list[Planned]:
     """A deterministic guest gets its whole plan. Another runs the case alone, or its replay."""
     known = guest.arch_run.every_case
     is_whole = failure.boot.deterministic or failure.result.id == BOOT

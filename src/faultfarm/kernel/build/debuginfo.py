@@ -8,7 +8,7 @@ from pathlib import Path
 from faultfarm.errors import FarmError
 from faultfarm.kernel.build.kernel import Kernel
 from faultfarm.kernel.build.meter import BuildMeter
-from faultfarm.kernel.build.recipe import Recipe
+from faultfarm.kernel.build.recipe import KernelRecipe
 from faultfarm.model.progress import Progress
 from faultfarm.system.cache import checked, digest
 
@@ -23,7 +23,9 @@ _WITH_TYPES = (
 )
 
 
-def debug_info(recipe: Recipe, kernel: Kernel, files: Iterable[str], progress: Progress) -> Path:
+def debug_info(
+    recipe: KernelRecipe, kernel: Kernel, files: Iterable[str], progress: Progress
+) -> Path:
     """A folder with vmlinux, vmlinux-gdb.py, and src/. `files` get types too."""
     objects = _WITH_TYPES.replace("*", recipe.arch.folder).split()
     more = {name[:-1] + "o" for name in files if re.fullmatch(r"[\w/.-]+\.c", name)}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faultfarm.errors import InputError
@@ -12,6 +12,9 @@ from faultfarm.system import files
 from faultfarm.system.paths import CONFIGS
 
 _INJECTION = "injection.config"
+# How the other fragments differ from those of the first release
+_ADDED = {("common.config", "CONFIG_SYSCTL"), ("common.config", "CONFIG_PROC_MEM_ALWAYS_FORCE")}
+_ONCE_REQUIRED = {("common.config", "CONFIG_PROC_SYSCTL")}
 _SET = re.compile(r'(\w+)\s*=\s*("(?:[^"\\]|\\.)*"|[\w-]+)\s*(?:#\s*(.*))?')
 # A remark may follow, if something sets it off from the words.
 _UNSET = re.compile(
@@ -94,7 +97,11 @@ def keyed_options(
     request: KernelRequest, arch: Variant, platform: Platform = VIRTUAL
 ) -> list[Option]:
     """For the key of a waiting lab run or bisection, which an upgrade must not change."""
-    return [each for each in wanted_options(request, arch, platform) if each.origin != _INJECTION]
+    return [
+        replace(each, optional=False) if (each.origin, each.name) in _ONCE_REQUIRED else each
+        for each in wanted_options(request, arch, platform)
+        if each.origin != _INJECTION and (each.origin, each.name) not in _ADDED
+    ]
 
 
 def given_options(items: Iterable[str], dialect: Dialect = KERNEL) -> list[Option]:

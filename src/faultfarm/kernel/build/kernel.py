@@ -12,7 +12,7 @@ from faultfarm.errors import CompileError
 from faultfarm.kernel import toolchains
 from faultfarm.kernel.build import dependencies, extras, kconfig, prebuilt
 from faultfarm.kernel.build.meter import BuildMeter
-from faultfarm.kernel.build.recipe import Recipe
+from faultfarm.kernel.build.recipe import KernelRecipe
 from faultfarm.kernel.build.workspace import KBUILD_FLAGS, LOCKDEP_SWITCH, BuildTree
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.kernel.variants import Variant
@@ -70,7 +70,7 @@ def build_kernel(
 ) -> Kernel:
     if request.build_dir:
         return Kernel(arch, prebuilt.adopt(Path(request.build_dir), arch))
-    recipe = Recipe(source, request, arch, platform)
+    recipe = KernelRecipe(source, request, arch, platform)
     options, toolchain = recipe.options, recipe.toolchain
 
     def fill(entry: Path) -> None:

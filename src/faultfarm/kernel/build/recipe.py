@@ -16,7 +16,7 @@ from faultfarm.system.cache import digest
 
 
 @dataclass(frozen=True)
-class Recipe:
+class KernelRecipe:
     source: Source
     request: KernelRequest
     arch: Variant
