@@ -68,10 +68,12 @@ class Maker:
         commit = more.get("commit", f"{self.count:02x}" * 20)
         victim = {"id": case, "arch": arch, "outcome": outcome, "log": span, "timing": "emulated"}
         victim |= {"reason": more.get("reason", crash or ""), "per": "operations"}
-        victim["metrics"] = {"rate": rate, "operations": 1000, "pgfault": faults}
+        victim["metrics"] = {"rate": rate, "operations": more.get("work", 1000), "pgfault": faults}
         victim["metric_info"] = {"rate": {"unit": "ops/s", "kind": "time", "better": "higher"}}
         patches = [{"subject": more["patch"], "file": "patches/1.patch"}] if "patch" in more else []
-        stacks = [{"label": "call trace", "frames": [{"function": "f", "location": "mm/f.c:7"}]}]
+        patches += [{"subject": s, "file": "patches/1.patch"} for s in more.get("more_patches", [])]
+        frames = [{"function": name, "location": "mm/f.c:7"} for name in more.get("frames", "f")]
+        stacks = [{"label": "call trace", "frames": frames}]
         crashed = {"title": crash, "kind": "warning", "report": crash, "stacks": stacks}
         kernel = {"source": "/linux", "series": more.get("series", [])}
         run = Run(
@@ -79,6 +81,7 @@ class Maker:
             command="faultfarm run",
             request={"arches": [arch], "kernel": kernel, **more.get("request", {})},
             rerun_of=more.get("rerun_of"),
+            part_of=more.get("part_of"),
             source={"version": "6.12", "commit": commit, "base_tree": commit, "patches": patches}
             | {"tree": commit + more.get("patch", ""), "subject": more.get("subject", "mm: change")}
             | {"branch": more.get("branch", "main")},
@@ -111,7 +114,7 @@ class Maker:
     def push(self, branch="topic", **fields):
         commit = Commit(id="c" * 40, subject="mm: pushed")
         findings = [Finding(id="victim", arch="x86_64", reason="broke", is_new=True)]
-        push = Push(**self._header(), ref=branch, commit=commit, findings=findings, **fields)
+        push = Push(**self._header() | fields, ref=branch, commit=commit, findings=findings)
         return self.keep("pushes", push)
 
     def reproduction(self, comparison):

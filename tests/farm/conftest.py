@@ -1,19 +1,24 @@
 import os
 import shutil
+from urllib.parse import urlsplit
 
 import fake_lava
 import pytest
 from archives import Maker
 from helpers import FAKES, Farm, git
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from faultfarm.guest.cpio import Cpio
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 # Or each of the thousand commands that the tests start would compile faultfarm again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+expect.set_options(timeout=60_000)  # the machine may be busy
 
 
 @pytest.fixture
@@ -77,3 +82,25 @@ def made(tmp_path, fake_cache, monkeypatch):
 def fake_lab(monkeypatch, tmp_path):
     with fake_lava.serving(monkeypatch, tmp_path) as lab:
         yield lab
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    assert program, "install chromium, or name it in CHROMIUM"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser):
+    """Any console error, or request to elsewhere, fails the test."""
+    page, complaints = browser.new_page(), []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(str(error)))
+    hosts = set()
+    page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    yield page
+    page.close()
+    assert complaints == []
+    assert hosts <= {None, "127.0.0.1"}

@@ -1,41 +1,18 @@
-"""The pages in Chromium. Any console error, or request to elsewhere, fails the test."""
+"""The pages in Chromium."""
 
-import os
-import shutil
+import shlex
 from urllib.parse import urlsplit
 
 import pytest
-from archives import MARKUP, Maker, crawl_folder
+from archives import MARKUP, OLD_COMPARISON, OLD_LOG, Maker, crawl_folder
 from helpers import PATCHES
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from faultfarm.archive.running import announced
 from faultfarm.model.progress import Progress
 
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # What Jenkins sends with an artifact, unless its administrator has said otherwise
 JENKINS_POLICY = "sandbox allow-same-origin; default-src 'none'; img-src 'self'; style-src 'self';"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    assert program, "install chromium, or name it in CHROMIUM"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
-
-
-@pytest.fixture
-def page(browser):
-    page, complaints = browser.new_page(), []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(str(error)))
-    hosts = set()
-    page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-    yield page
-    page.close()
-    assert complaints == []
-    assert hosts <= {None, "127.0.0.1"}
 
 
 def home_of(made):
@@ -54,11 +31,16 @@ def test_from_home_to_a_real_failures_trace_in_one_click(farm, page):
         for home in (home_of(made), address):
             page.goto(home)
             page.get_by_role("link", name="smoke/swap").click()
-            top = page.locator(".trace tr").first
+            top = page.locator(".trace .named")
             expect(top).to_contain_text("__do_sys_mincoremm/mincore.c:24")
             expect(top).to_be_in_viewport()
             page.locator(".log .crash a").first.click()
             expect(page.locator(".log :target")).to_contain_text("WARNING: CPU:")
+        command = page.locator("dd .command").inner_text()
+        again = farm(*shlex.split(command)[1:], "--json")
+        assert (again.status, again.titles) == (1, ["WARNING in mincore()"])
+        page.goto(f"{address}runs/{again.json['run']}/")
+        expect(page.locator("h2").first).to_have_text("Still failing")
 
 
 def test_to_a_trace_by_keyboard(made, page):
@@ -67,6 +49,31 @@ def test_to_a_trace_by_keyboard(made, page):
     for key in ("Tab", "Enter", "Tab", "Tab", "Enter"):  # past the menu, the branch, the case
         page.keyboard.press(key)
     expect(page.locator(".trace")).to_contain_text("mm/f.c:7")
+    page.locator(".log").focus()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".log :target")).to_contain_text("goes on")
+
+
+def test_on_a_phone_a_trace_keeps_its_lines_and_a_comparison_its_figures(made, page):
+    made.add_format_1()
+    frames = ["_raw_spin_lock", "a_very_long_function_name_" * 2, "__do_sys_msync"]
+    run = made.run("fail", crash="WARNING in msync()", frames=frames)
+    top = home_of(made).removesuffix("index.html")
+    page.set_viewport_size({"width": 390, "height": 700})
+    for path, cells in (
+        (f"comparisons/{OLD_COMPARISON}/index.html", ".measures td.number:visible"),
+        (f"runs/{run}/index.html", ".trace td"),
+    ):
+        page.goto(top + path)
+        boxes = [cell.bounding_box() for cell in page.locator(cells).all()]
+        assert len(boxes) >= 6
+        assert max(box["x"] + box["width"] for box in boxes) <= 390
+    weights = [
+        row.evaluate("e => getComputedStyle(e).fontWeight")
+        for row in page.locator(".trace tr").all()
+    ]
+    assert weights == ["400", "400", "700"]
 
 
 def test_search_and_filters_live_in_the_address(made, page):
@@ -80,9 +87,37 @@ def test_search_and_filters_live_in_the_address(made, page):
     expect(page.locator("#found tbody tr")).to_have_count(2)
     page.get_by_label("Verdict").select_option("fail")
     expect(page.locator("output")).to_have_text("1 of 22 runs")
-    page.reload()
+    page.goto(page.url.replace("?", "?shared&"))
+    expect(page.locator("#found tbody tr")).to_be_in_viewport()
     page.locator("#found").get_by_role("link").click()
     assert failed in page.url
+
+
+@pytest.mark.parametrize(
+    "words", ["second+needle", "rare-case", "needle_frame", "mm/f.c", "ab12cd"]
+)
+def test_search_finds_any_patch_case_commit_function_or_file(made, page, words):
+    made.run(patch="first")
+    patches = {"patch": "first", "more_patches": ["The second needle", "third"]}
+    about = {"case": "rare-case", "frames": ["f", "needle_frame"], "commit": "ab12cd" * 7}
+    wanted = made.run(crash="BUG in f()", **patches, **about)
+    page.goto(f"{home_of(made)}?q={words}")
+    expect(page.locator("#found tbody a")).to_have_text([wanted])
+    assert [run["id"] for run in made.client().get(f"/api/runs?q={words}").json["runs"]] == [wanted]
+
+
+def test_two_runs_by_short_ids_and_with_nothing_in_common(made, page):
+    made.add_format_1()
+    first = made.run(days_ago=-400)
+    made.run(rate=0, faults=0, days_ago=-401)
+    diff = home_of(made).replace("index.html", "diff.html")
+    page.goto(f"{diff}?a={first[-4:]}&b=latest")
+    expect(page.locator("tr", has_text="victim:rate")).to_contain_text("1000to 0")
+    page.goto(f"{diff}?a={first}&b={OLD_LOG}")
+    expect(page.get_by_text("Nothing could be compared")).to_have_count(2)
+    expect(page.locator("#diff")).not_to_contain_text("the same")
+    page.goto(f"{diff}?a=20261225&b=absent")
+    expect(page.locator(".note")).to_contain_text(["matches 5 runs", "no readable run absent"])
 
 
 def test_any_two_runs_are_compared_with_a_warning_if_unlike(made, page):
@@ -98,7 +133,7 @@ def test_any_two_runs_are_compared_with_a_warning_if_unlike(made, page):
     with made.served() as address:
         page.goto(f"{address}diff.html?a={first}&b={unlike}")
         expect(page.locator(".note")).to_contain_text("compiler: gcc 12 before, gcc 14 after")
-        expect(page.locator("tr", has_text="victim")).to_contain_text("✓ pass✗ fail")
+        expect(page.locator("tr", has_text="victim").first).to_contain_text("✓ pass✗ fail")
         expect(page.locator("tr", has_text="CONFIG_KSM")).to_contain_text("not sety")
 
 

@@ -135,3 +135,43 @@ def test_neither_a_rerun_nor_another_series_clears_a_failure(made):
     made.run("pass", rerun_of=good)
     made.run("pass", series=["spf"])
     assert failing(made)["main", "x86_64"].first_bad.id == bad
+
+
+def test_a_rerun_of_a_known_crash_is_not_new(made):
+    good, first = made.run(), made.run("fail", crash="BUG in f()")
+    again = made.run("fail", crash="BUG in f()", rerun_of=first)
+    found = history(made, made.run("fail", crash="BUG in f()", rerun_of=again))
+    assert (found.is_new, found.first_bad.id, found.last_good.id) == (False, first, good)
+    assert history(made, made.run("fail", crash="BUG in g()", rerun_of=first)).is_new
+    assert not history(made, made.run("fail", rerun_of="pruned")).is_new
+
+
+def test_the_base_of_a_push_that_the_release_tested_is_no_branch(made):
+    base, pushed = made.run("fail", branch=None), made.run("fail", branch="topic")
+    made.push(state="done", run=pushed, base_run=base)
+    assert list(failing(made)) == [("topic", "x86_64")]
+
+
+def test_a_series_is_not_named_after_its_first_patch_alone(made):
+    made.run(patch="first")
+    made.run("fail", patch="first", more_patches=["second", "last"])
+    assert list(failing(made)) == [("main + 3 patches (first … last)", "x86_64")]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "steps"),
+    [
+        ("faults", 41, 19, [(0.041, 0.019, "-54%")]),
+        ("faults", 19, 20, []),
+        ("faults", 1, 10, []),
+        ("faults", 0, 500, [(0, 0.5, "from 0")]),
+        ("rate", 100, 0, [(100, 0, "to 0")]),
+    ],
+)
+def test_a_steps_levels_are_as_measured(made, name, before, after, steps):
+    for value in [before] * 4 + [after] * 4:
+        made.run(**{name: value})
+    catalog = made.catalog()
+    found = steps_on(catalog, catalog.branches[0])
+    assert [(round(s.before, 6), round(s.after, 6), s.change) for s in found] == steps
+    assert "Infinity" not in made.client().get("/api/branches").text

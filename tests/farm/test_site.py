@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
@@ -18,6 +19,8 @@ from archives import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from faultfarm.archive.running import announced
+from faultfarm.model.progress import Progress
 from faultfarm.site import paths
 from faultfarm.site.logs import Log
 from faultfarm.site.standalone import push_page, run_page
@@ -27,9 +30,15 @@ def text_of(made, path):
     return Parsed((made.site / path).read_text()).text
 
 
+def timeless(text):
+    return re.sub(r" ?as of \S+ \S+ UTC", "", text)
+
+
 def contents(site):
     files = (path for path in site.rglob("[!.]*") if path.is_file())
-    return {str(path.relative_to(site)): path.read_bytes() for path in files}
+    return {
+        str(path.relative_to(site)): timeless(path.read_text(errors="replace")) for path in files
+    }
 
 
 def test_every_page_says_its_part_and_every_link_stays_inside(made):
@@ -37,14 +46,16 @@ def test_every_page_says_its_part_and_every_link_stays_inside(made):
     answer = made.farm("report", "--out", made.site, "--json")
     assert (answer.status, answer.json["runs"], answer.json["unreadable"]) == (0, 15, [])
     pages = {path: page.text for path, page in crawl_folder(made.site).items()}
-    assert "victim x86_64 WARNING in f() since 090909090909" in pages["index.html"]
+    assert "victim x86_64 new WARNING in f() since 090909090909" in pages["index.html"]
     assert "rate* -50% 100 → 50 ops/s since 050505050505" in pages["index.html"]
     assert "○ waiting topic" in pages["index.html"]
     assert "New failures ✗ fail victim" in pages[f"runs/{failed}/index.html"]
     case = pages[f"runs/{failed}/cases/x86_64.victim.html"]
     assert "f mm/f.c:7" in case
     assert case.endswith("2begins 3goes on 4ends")
-    assert "worse -50% after 040404040404" in pages["branches/main.debug/trends/victim.html"]
+    assert (
+        "worse -50% 100 → 50, after 040404040404" in pages["branches/main.debug/trends/victim.html"]
+    )
     assert "WARNING in f() 2 runs on x86_64" in pages["crashes.html"]
     assert "98% fewer as it was worded x86_64 ✓ reproduced -97.0%" in pages["claims.html"]
     assert "Not tried: faultfarm reproduce hugetlb-mutex" in pages["claims.html"]
@@ -63,7 +74,7 @@ def test_the_server_has_the_same_pages(made):
 
     static, served = crawl_folder(made.site), crawl(read)
     assert static.keys() <= served.keys()
-    assert [path for path in static if static[path].text != served[path].text] == []
+    assert [path for path in static if timeless(static[path].text) != served[path].text] == []
 
 
 def test_an_archive_of_format_1_opens_whole(made):
@@ -127,6 +138,9 @@ def test_a_site_kept_up_to_date_is_the_site_written_afresh(made):
         lambda: made.run(commit="01" * 20, arch="arm64"),
         lambda: made.run("fail", patch="try this"),
         lambda: made.bisection([made.archive.runs.ids()[0]]),
+        lambda: made.run("fail", crash="BUG in g()", rerun_of=first),
+        lambda: made.run(part_of={"collection": "pushes", "id": "later", "role": "base"}),
+        lambda: made.push(id="later", state="done"),
         made.some_of_everything,
         lambda: shutil.rmtree(made.archive.runs.folder(first)),
         lambda: shutil.rmtree(made.archive.comparisons.folder(OLD_COMPARISON)),
@@ -228,3 +242,54 @@ def test_different_names_never_share_a_page(names):
     assert (one.lower() == other.lower()) == (names[:2] == names[2:])
     assert "/" not in one
     assert not one.startswith(".")
+
+
+def test_a_list_that_is_cut_says_so_and_leads_to_the_rest(made):
+    runs = [made.run("fail", crash="BUG in f()", case=f"case-{n}") for n in range(10)]
+    for _ in range(9):
+        made.push(state="done")
+    made.report()
+    pages = {path: page.text for path, page in crawl_folder(made.site).items()}
+    assert "These are the latest 8. All 10 sightings" in pages["crashes.html"]
+    assert all(run in pages[paths.crash("BUG in f()")] for run in runs)
+    assert "5 of 10 failures, 10 new" in pages["index.html"]
+    assert all(f"case-{n} " in pages["branches/main.debug/index.html"] for n in range(10))
+    assert "These are the latest 8 of 9" in pages["index.html"]
+
+
+def test_failures_beyond_a_runs_limit_are_counted(made):
+    run = made.archive.runs.load(made.run("fail"))
+    run.results += [run.results[1].model_copy(update={"id": f"more-{n}"}) for n in range(52)]
+    made.archive.runs.document(run.id).write_text(run.model_dump_json())
+    made.report()
+    assert "3 more cases fail in the latest run" in text_of(made, "index.html")
+    assert "3 more cases went wrong" in text_of(made, f"runs/{run.id}/index.html")
+
+
+def test_the_static_site_says_as_of_when_and_does_not_refresh(made):
+    push = made.push(state="running", activity="testing the base")
+    with made.archive.staging() as staging, announced(made.archive, staging, "cmd", Progress()):
+        made.report()
+    assert re.search(
+        rf"In progress as of .* UTC .*{staging.id} run ● running", text_of(made, "index.html")
+    )
+    assert "testing the base as of " in text_of(made, f"pushes/{push}/index.html")
+    html = "".join(path.read_text() for path in made.site.rglob("*.html"))
+    assert "refresh" not in html
+    assert "live.js" not in html
+
+
+def test_a_comparison_shows_its_letter_and_every_metric_that_it_tallies(made):
+    made.add_format_1()
+    path = made.archive.comparisons.document(OLD_COMPARISON)
+    path.write_text(path.read_text().replace('"ops/s"', '"rate"'))
+    html = made.client().get(f"/comparisons/{OLD_COMPARISON}/").text
+    assert "<details open><summary>As text, for a cover letter" in html
+    tallied = re.findall(
+        r"(\d+) (worse|better|same|inconclusive)", html.partition("<h2>new on")[2][:99]
+    )
+    assert len(tallied) > 1
+    assert [html.count(f'class="interval {word}"') for _, word in tallied] == [
+        int(n) for n, _ in tallied
+    ]
+    assert not re.search(r"rate\*? rate", Parsed(html).text)

@@ -1,15 +1,17 @@
 """Find the commit at fault, from the check of both ends to the archived report."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from faultfarm.archive.bisect_journal import FOLDER, opened_journal
 from faultfarm.archive.folders import Archive
+from faultfarm.archive.running import announced_work
 from faultfarm.bisect.failure import FailureJudge
 from faultfarm.bisect.history import History, describe, private_history
-from faultfarm.bisect.judge import Judge, Limits, Range, narrow
+from faultfarm.bisect.judge import Judge, Judges, Limits, Range
+from faultfarm.bisect.record import fill_in, note_the_stop, so_far, steps_of
 from faultfarm.bisect.search import search
 from faultfarm.bisect.tester import RunTester
 from faultfarm.bisect.text import bisection_text
@@ -20,20 +22,17 @@ from faultfarm.kernel.build.kconfig import keyed_options
 from faultfarm.kernel.source.origin import commits_of
 from faultfarm.kernel.source.patches import Patch, find_patches
 from faultfarm.kernel.variants import find_arch
-from faultfarm.model.bisection import Bisection, Commit, Question, Step
+from faultfarm.model.bisection import Bisection, Commit, Question
 from faultfarm.model.costs import COSTS, COUNTED
-from faultfarm.model.describe import MAX_TRACE_LINES, trace_text
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
-from faultfarm.model.run import BOOT, BUILD
+from faultfarm.model.run import BOOT, BUILD, PartOf
 from faultfarm.suites.load import load_suites
 from faultfarm.suites.plan import plan_suite
 from faultfarm.suites.schema import Case
 from faultfarm.suites.select import Matcher, matcher
 from faultfarm.system.cache import digest
 from faultfarm.system.interrupts import shielded
-
-Judges = Mapping[str, Judge[Any]]  # by architecture
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,7 @@ class Task:
     keeps_seed: bool = False
     afresh: bool = False
     on_culprit: Callable[[Commit], None] = lambda _: None  # before its revert is tested
+    part_of: PartOf | None = None
 
 
 def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
@@ -59,12 +59,22 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
         private_history(repository, good, bad) as history,
         archive.durable_staging() as staging,
         opened_journal(journal_path, afresh=task.afresh) as journal,
+        announced_work(archive, "bisections", staging, task.command, task.part_of) as announce,
     ):
-        judges = {}
+        judges, step = (
+            dict[str, Judge[Any]](),
+            PartOf(collection="bisections", id=staging.id, role="step"),
+        )
+
+        def show() -> None:
+            announce(**so_far(bisection, judges))
+
         for arch in request.arches:
             one = request.model_copy(update={"arches": (arch,)})
             where = (history, journal, archive, progress)
-            tester = RunTester(one, task.question, is_wanted, patches, *where, task.keeps_seed)
+            tester = RunTester(
+                one, task.question, is_wanted, patches, *where, task.keeps_seed, step, show
+            )
             judges[arch] = _judge(task, history, tester, case)
         bisection = Bisection(
             id=staging.id,
@@ -75,6 +85,7 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
             subject=str(task.question),
             good=describe(history.path, [good])[0],
             bad=describe(history.path, [bad])[0],
+            part_of=task.part_of,
         )
         if journal.length:
             progress.doing("bisect", f"resuming after {journal.length} builds and boots")
@@ -83,10 +94,10 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
             _pursue(bisection, judges, progress, task.on_culprit)
             is_over = True
         except (FarmError, KeyboardInterrupt) as error:
-            _note_the_stop(bisection, judges, str(error) or "interrupted")
+            note_the_stop(bisection, judges, str(error) or "interrupted")
         with shielded():
             progress.doing("bisect", None)
-            _fill_in(bisection, judges, archive)
+            fill_in(bisection, judges, archive)
             bisection.seconds = staging.age()
             report = {"report.txt": bisection_text(bisection) + "\n"}
             archive.store(archive.bisections, staging, bisection, report)
@@ -201,59 +212,6 @@ def _first_to_show(judges: Judges) -> str | None:
 def _revert(bisection: Bisection, judge: Judge[Any], culprit: str) -> None:
     if reverted := judge.history.reverted(culprit):
         judge.test(reverted, firmly=True)
-        (bisection.revert,) = _steps(judge, [reverted])
+        (bisection.revert,) = steps_of(judge, [reverted])
     else:
         bisection.notes.append("The culprit does not revert cleanly on top of the bad commit.")
-
-
-def _note_the_stop(bisection: Bisection, judges: Judges, cause: str) -> None:
-    bisection.notes.append("The bisection stopped early. Run the same command to resume it.")
-    if bisection.culprit:
-        bisection.notes.append(f"The revert was not tested: {cause}.")
-        return
-    bisection.why_undecided = cause
-    if bisection.arch:
-        judge = judges[bisection.arch]
-        suspects = narrow(judge.history, judge.marks()).suspects
-        bisection.candidates = describe(judge.history.path, suspects)
-
-
-def _fill_in(bisection: Bisection, judges: Judges, archive: Archive) -> None:
-    reverted = bisection.revert.commit.id if bisection.revert else None
-    for arch in [bisection.arch] if bisection.arch else judges:
-        judge = judges[arch]
-        steps = _steps(judge, (commit for commit in judge.evidence if commit != reverted))
-        for step in steps:
-            step.detail = f"{arch}: {step.detail}" if not bisection.arch else step.detail
-        bisection.steps += steps
-    if not bisection.arch:
-        return
-    judge = judges[bisection.arch]
-    bisection.rate = judge.rate() if isinstance(judge, FailureJudge) else None
-    shown_by = bisection.culprit or bisection.bad.id
-    evidence = judge.evidence[shown_by]
-    witness = evidence.witness
-    # The boot may have been of another commit with the same kernel.
-    bisection.reproduce = witness.command.replace(evidence.commit, shown_by)
-    if archive.runs.folder(witness.run).exists():
-        for crash in archive.runs.load(witness.run).crashes:
-            if crash.title == bisection.signature:
-                bisection.trace = "\n".join(trace_text(crash).splitlines()[:MAX_TRACE_LINES])
-
-
-def _steps(judge: Judge[Any], commits: Iterable[str]) -> list[Step]:
-    steps = []
-    for commit in describe(judge.history.path, list(commits)):
-        evidence = judge.evidence[commit.id]
-        is_own = evidence.commit == commit.id
-        same = f"the same kernel as {evidence.commit[:12]}"
-        steps.append(
-            Step(
-                commit=commit,
-                mark=judge.mark(evidence),
-                detail=(judge.detail(evidence) or "not finished") if is_own else same,
-                boots=evidence.boots if is_own else 0,
-                run=evidence.witness.run if evidence.witness else None,
-            )
-        )
-    return steps

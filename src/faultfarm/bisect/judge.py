@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from faultfarm.bisect.history import History
 from faultfarm.model.bisection import Mark
@@ -123,3 +123,6 @@ class Judge(ABC, Generic[Kind]):
 
     @abstractmethod
     def signature(self) -> str: ...
+
+
+Judges = Mapping[str, Judge[Any]]  # by architecture

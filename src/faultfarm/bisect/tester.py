@@ -1,6 +1,6 @@
 """Builds and boots for a bisection: each is a small run, and is written in its journal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +21,7 @@ from faultfarm.model.bisection import Question
 from faultfarm.model.probe import CrashSummary, Probe
 from faultfarm.model.progress import Progress, Routine, TroublesOnly
 from faultfarm.model.request import Request
-from faultfarm.model.run import BOOT, BUILD, Outcome, Result
+from faultfarm.model.run import BOOT, BUILD, Outcome, PartOf, Result
 from faultfarm.suites.load import load_suites
 from faultfarm.suites.select import Matcher
 from faultfarm.system.cache import digest
@@ -41,6 +41,8 @@ class RunTester:
     archive: Archive
     progress: Progress
     keeps_seed: bool
+    part_of: PartOf | None = None
+    before_run: Callable[[], None] = lambda: None
     _sources: dict[str, Source] = field(default_factory=dict)
     _kernels: dict[str, str | None] = field(default_factory=dict)
     _archived: dict[str, Probe] = field(default_factory=dict)  # by how they went
@@ -150,7 +152,9 @@ class RunTester:
         request = self.request.with_kernel(rev=commit).model_copy(update={"seed": seed})
         progress = _Activities(self.progress, commit[:12])
         source = self._sources[commit]
-        with runs.opened(request, self.archive, progress, source, None, self.is_wanted) as opened:
+        self.before_run()
+        what = (source, None, self.is_wanted)
+        with runs.opened(request, self.archive, progress, *what, part_of=self.part_of) as opened:
             yield opened
 
 

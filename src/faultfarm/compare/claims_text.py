@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from faultfarm.compare.claims import Claim
 from faultfarm.model.reproduction import Answer
-from faultfarm.system.formatting import change, level, wrapped
+from faultfarm.system.formatting import change, level, unit_after, wrapped
 from faultfarm.system.text import strip_control_chars
 
 
@@ -33,7 +33,9 @@ def _answer(answer: Answer) -> Iterator[str]:
         levels, (low, high) = answer.levels, map(change, answer.interval)
         at_least = " or more" * levels.is_near_zero
         yield f"{head:25} {change(answer.ratio)}{at_least} [{low}, {high}], {answer.rounds} boots"
-        name = f"{levels.name} {levels.unit}".rstrip() + " *" * (answer.timing == "emulated")
+        name = f"{levels.name} {unit_after(levels.unit, levels.name)}".rstrip() + " *" * (
+            answer.timing == "emulated"
+        )
         yield from wrapped(f"{name}: {level(levels.before)} -> {level(levels.after)}", 11)
     else:
         yield head

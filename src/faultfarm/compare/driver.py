@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from typing import cast
 
 from faultfarm.archive.folders import Archive
+from faultfarm.archive.running import announced_work
 from faultfarm.compare.analysis import Trial
 from faultfarm.compare.rounds import Sampler
 from faultfarm.compare.schedule import Schedule
@@ -29,7 +30,7 @@ from faultfarm.model.defaults import DEFAULT_COST_EFFECT, DEFAULT_MIN_EFFECT
 from faultfarm.model.describe import describe_source, never_started
 from faultfarm.model.progress import Progress, TroublesOnly
 from faultfarm.model.request import Request
-from faultfarm.model.run import Outcome, Run, Verdict
+from faultfarm.model.run import Outcome, PartOf, Run, Verdict
 from faultfarm.suites.schema import Case
 from faultfarm.suites.select import Matcher
 from faultfarm.system import host
@@ -49,6 +50,7 @@ def compare(
     *,
     timed: bool = False,
     require_conclusive: bool = False,
+    part_of: PartOf | None = None,
 ) -> tuple[Comparison, list[Trial]]:
     """The requests differ in their kernels alone. An interruption keeps the rounds so far.
 
@@ -61,9 +63,16 @@ def compare(
         check_request(request)
     with ExitStack() as stack:
         staging = stack.enter_context(archive.durable_staging())
+        stack.enter_context(announced_work(archive, "comparisons", staging, command, part_of))
         opened = {
             name: stack.enter_context(
-                runs.opened(request, archive, TroublesOnly(progress, name), is_wanted=is_wanted)
+                runs.opened(
+                    request,
+                    archive,
+                    TroublesOnly(progress, name),
+                    is_wanted=is_wanted,
+                    part_of=PartOf(collection="comparisons", id=staging.id, role=name),
+                )
             )
             for name, request in variants.items()
         }
@@ -117,6 +126,7 @@ def compare(
             notes=["interrupted"] * (not is_whole)
             + list(dict.fromkeys(n for run in finished.values() for n in run.notes)),
             was_interrupted=not is_whole,
+            part_of=part_of,
         )
         table = comparison_text(comparison, in_full=True) + "\n"
         archive.store(archive.comparisons, staging, comparison, {"table.txt": table})

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from faultfarm.compare import wording
 from faultfarm.model.comparison import Comparison, Levels, Measure, verdicts_of
-from faultfarm.system.formatting import WIDTH, change, level, wrapped, wrapped_command
+from faultfarm.system.formatting import WIDTH, change, level, unit_after, wrapped, wrapped_command
 from faultfarm.system.text import strip_control_chars
 
 _NAME_WIDTH = 31
@@ -89,7 +89,9 @@ def _cases(measures: Sequence[Measure]) -> Iterator[str]:
         group = list(grouped)
         yield from wrapped(case)
         for m in group:
-            name = f"  {m.name} {m.unit}".rstrip() + " *" * (m.timing == "emulated")
+            name = f"  {m.name} {unit_after(m.unit, m.name)}".rstrip() + " *" * (
+                m.timing == "emulated"
+            )
             yield from _row(name, level(m.before), level(m.after), *wording.cells(m))
             for function in wording.causes(m) if m.is_change else ():
                 yield from wrapped(

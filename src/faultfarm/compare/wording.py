@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from faultfarm.model.comparison import Comparison, FunctionCost, Measure
 from faultfarm.model.costs import INSTRUCTIONS, LEAST_SHARED_WRITES
-from faultfarm.system.formatting import amount, change, counted, level
+from faultfarm.system.formatting import amount, change, counted, level, unit_after
 
 WIDEST_INTERVAL = 4  # from end to end, as a factor
 MAX_CAUSES = 3
@@ -47,7 +47,7 @@ def _largest(changed: Sequence[Measure]) -> str:
     m = max(changed, key=lambda m: (m.is_cost, not m.is_counter, max(m.ratio, 1 / m.ratio)))
     where = f"{m.case} on {m.arch}"
     if not m.is_cost:
-        levels = f"from {level(m.before)} to {level(m.after)} {m.unit}".rstrip()
+        levels = f"from {level(m.before)} to {level(m.after)} {unit_after(m.unit, m.name)}".rstrip()
         return f"in {where}, {m.name} goes {levels}"
     how = "more" if m.after > m.before else "fewer"
     what = "instructions" if m.name == INSTRUCTIONS else "shared writes"
@@ -58,7 +58,8 @@ def _largest(changed: Sequence[Measure]) -> str:
 
 
 def in_brief(measure: Measure) -> str:
-    levels = f"{measure.name}: {level(measure.before)} -> {level(measure.after)} {measure.unit}"
+    unit = unit_after(measure.unit, measure.name)
+    levels = f"{measure.name}: {level(measure.before)} -> {level(measure.after)} {unit}"
     return levels.rstrip() + "".join(f", in {function.name}" for function in causes(measure)[:1])
 
 

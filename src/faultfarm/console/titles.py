@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from faultfarm.console.reports import Report
 from faultfarm.console.stacks import CALL_TRACE
 from faultfarm.console.symbols import plain_name
-from faultfarm.model.run import Stack
+from faultfarm.model.run import Crash, Frame, Stack
 
 # Both tables match the start of a name, after its underscores.
 # Code that reports or detects a bug
@@ -69,6 +69,18 @@ def title_of(report: Report, stacks: Sequence[Stack]) -> str:
         if call := _SYSTEM_CALL.fullmatch(where or ""):
             where = f"{call[1]}()"
     return f"{report.headline} in {where}" if where else report.headline
+
+
+def title_frame(crash: Crash) -> Frame | None:
+    """The frame that the crash is named after, if it is named after one."""
+    named = crash.title.rpartition(" in ")[2]
+    for stack in sorted(crash.stacks, key=lambda stack: stack.label != CALL_TRACE):
+        for frame in stack.frames:
+            call = _SYSTEM_CALL.fullmatch(frame.function)
+            is_fault = named == "a page fault" and _PAGE_FAULT.match(frame.function)
+            if is_fault or named in (frame.function, call and f"{call[1]}()"):
+                return frame
+    return None
 
 
 def _functions(stack: Stack) -> list[str]:

@@ -13,7 +13,7 @@ from faultfarm.kernel.build.selftests import Selftests
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
-from faultfarm.model.run import BOOT, BootInfo, Run
+from faultfarm.model.run import BOOT, BootInfo, PartOf, Run
 from faultfarm.suites.load import Suite
 from faultfarm.suites.plan import Planned, plan_suite
 from faultfarm.suites.select import Matcher
@@ -115,6 +115,7 @@ class RunContext:
     staging: StagingDir
     progress: Progress
     journal: RunJournal = field(default_factory=RunJournal)
+    part_of: PartOf | None = None
 
     @cached_property
     def change(self) -> ChangedLines:

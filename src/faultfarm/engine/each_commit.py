@@ -11,7 +11,7 @@ from faultfarm.kernel.source.origin import Origin, commits_of, fetch
 from faultfarm.kernel.source.prepare import Source, patched, prepare_source
 from faultfarm.model.progress import Progress, TroublesOnly
 from faultfarm.model.request import Request
-from faultfarm.model.run import Run
+from faultfarm.model.run import PartOf, Run
 from faultfarm.system import process
 from faultfarm.system.interrupts import passing_on_interrupts
 
@@ -43,12 +43,14 @@ def run_each_commit(
         name = f"{number}/{len(earlier) + 1}"
         at_step = request.with_kernel(rev=step.source.origin.commit, patches=())
         booting = at_step.without("coverage").model_copy(update=_ONLY_BOOT)
-        # Not a state of any branch, which the archive follows from run to run
+        part_of = PartOf(collection="", id="", role=f"commit {name} of a series")
         origin = replace(step.source.origin, branch=None)
         notes = [f"this run is only commit {name} of a series; repeat it with `faultfarm rerun`"]
         source = replace(step.source, origin=origin, notes=notes)
         with passing_on_interrupts():
-            run = run_one(booting, archive, TroublesOnly(progress, name), source=source)
+            run = run_one(
+                booting, archive, TroublesOnly(progress, name), source=source, part_of=part_of
+            )
         finished.append((step.subject, run))
     return [*finished, (last.subject, run_one(request, archive, progress, source=last.source))]
 

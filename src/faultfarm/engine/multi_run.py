@@ -10,7 +10,7 @@ from faultfarm.errors import NotArchivedError
 from faultfarm.kernel.source.prepare import Source
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
-from faultfarm.model.run import Run, Verdict
+from faultfarm.model.run import PartOf, Run, Verdict
 
 
 @dataclass
@@ -27,9 +27,12 @@ class Unarchived:
         progress: Progress,
         source: Source,
         repeat: Repeat | None = None,
+        part_of: PartOf | None = None,
     ) -> Run:
         try:
-            return runs.run(request, archive, progress, source=source, repeat=repeat)
+            return runs.run(
+                request, archive, progress, source=source, repeat=repeat, part_of=part_of
+            )
         except NotArchivedError as error:
             self.runs[error.entry.id] = error.entry
             self.causes.append(str(error))

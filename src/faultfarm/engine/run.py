@@ -26,7 +26,7 @@ from faultfarm.kernel.variants import find_arch
 from faultfarm.model.coverage import DIFF_FILE
 from faultfarm.model.progress import Progress
 from faultfarm.model.request import Request
-from faultfarm.model.run import Cause, PatchInfo, Run, SourceInfo
+from faultfarm.model.run import Cause, PartOf, PatchInfo, Run, SourceInfo
 from faultfarm.suites.load import Suite, load_suites
 from faultfarm.suites.select import Matcher, matcher
 from faultfarm.system import process
@@ -43,6 +43,7 @@ def run(
     repeat: Repeat | None = None,
     is_wanted: Matcher | None = None,
     detach: bool = False,
+    part_of: PartOf | None = None,
 ) -> Run:
     """With `detach`, this raises PendingError as soon as the target has queued the boots."""
     if detach and not target_class(request.target).has_queue:
@@ -50,7 +51,9 @@ def run(
     suites, queue = check_request(request), QueueOptions(is_whole=not is_wanted, waits=not detach)
     what = (source, repeat, is_wanted)
     recover(archive)
-    with opened(request, archive, progress, *what, suites=suites, queue=queue) as active:
+    with opened(
+        request, archive, progress, *what, suites=suites, queue=queue, part_of=part_of
+    ) as active:
         return active.run()
 
 
@@ -139,6 +142,7 @@ class ActiveRun:
             command=request.command(),
             request=request,
             rerun_of=context.selection.repeat.run,
+            part_of=context.part_of,
             source=self._source,
             builds=[build for found in findings for build in found.builds],
             boots=[boot for found in findings for boot in found.boots.values()],
@@ -168,6 +172,7 @@ def opened(
     *,
     suites: Sequence[Suite] = (),
     queue: QueueOptions | None = None,
+    part_of: PartOf | None = None,
 ) -> Iterator[ActiveRun]:
     """A run with its source ready and nothing built."""
     suites, repeat = suites or load_suites(request.suites), repeat or Repeat()
@@ -185,8 +190,10 @@ def opened(
         with target.attach(inputs, plans, archive, queue or QueueOptions(), progress) as inputs:
             staging.id, staging.started = inputs.id, inputs.started
             request = request.model_copy(update={"seed": inputs.request.seed})
-            with announced(archive, staging, _public(request).command(), progress) as shown:
-                context = RunContext(request, source, selection, staging, shown)
+            with announced(
+                archive, staging, _public(request).command(), progress, part_of
+            ) as shown:
+                context = RunContext(request, source, selection, staging, shown, part_of=part_of)
                 yield ActiveRun(context, target, [ArchRun(context, m) for m in machines], archive)
 
 

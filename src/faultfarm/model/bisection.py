@@ -7,9 +7,10 @@ from pydantic import Field
 
 from faultfarm.model.base import DataModel
 from faultfarm.model.defaults import DEFAULT_MIN_EFFECT
-from faultfarm.model.run import FORMAT, Verdict
+from faultfarm.model.run import FORMAT, PartOf, Verdict
 
 Mark = Literal["good", "bad", "skip"]
+UNFINISHED = "not finished"  # the detail of a step that has no evidence yet
 
 
 class Question(DataModel, frozen=True):
@@ -68,6 +69,7 @@ class Bisection(DataModel):
     revert: Step | None = None  # the bad commit with the culprit reverted; "good" confirms it
     notes: list[str] = []
     reproduce: str = ""  # the command that shows it on the culprit
+    part_of: PartOf | None = None
 
     @property
     def boots(self) -> int:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from faultfarm.model.base import DataModel
 from faultfarm.model.costs import COST_METRICS
-from faultfarm.model.run import FORMAT, Cause, Outcome, Timing, Verdict
+from faultfarm.model.run import FORMAT, Cause, Outcome, PartOf, Timing, Verdict
 
 Change = Literal["better", "worse", "same", "inconclusive"]
 Metrics = dict[str, int | float]
@@ -131,6 +131,7 @@ class Comparison(DataModel):
     rounds: list[Round]
     notes: list[str]
     was_interrupted: bool = False
+    part_of: PartOf | None = None
 
 
 def verdicts_of(measures: Sequence[Measure]) -> list[str]:

@@ -67,6 +67,11 @@ def results_to_show(run: Run) -> list[Result]:
     return [result for result in troubles(run) if not never_started(result)][:MAX_TROUBLES]
 
 
+def results_left_out(run: Run) -> int:
+    """Of those that `results_to_show` would give but for its limit."""
+    return max(0, sum(not never_started(result) for result in troubles(run)) - MAX_TROUBLES)
+
+
 def never_started(result: Result) -> bool:
     """A case that never got its turn."""
     return (

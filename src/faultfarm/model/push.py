@@ -24,6 +24,10 @@ class Finding(DataModel):
     bisection: str | None = None
     culprit: Commit | None = None
 
+    @property
+    def label(self) -> str:
+        return f"{self.id} on {self.arch}"
+
 
 class Push(DataModel):
     format: int = FORMAT

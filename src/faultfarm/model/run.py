@@ -162,6 +162,17 @@ class BootInfo(DataModel):
     artifacts: list[str] = []  # the instruments' files, in the run's folder
 
 
+class PartOf(DataModel, frozen=True):
+    """The work that an entry was made for. That work is archived later, and may never be."""
+
+    collection: str  # of the archive; empty if the work has no entry of its own
+    id: str
+    role: str  # such as "base", a variant's name, or "step"
+
+
+PUSHED_BRANCH = "branch"  # the role of the one run of a push that is a state of its branch
+
+
 class Run(DataModel):
     format: int = FORMAT
     id: str
@@ -171,6 +182,7 @@ class Run(DataModel):
     command: str
     request: Request | None = None  # None for logs made elsewhere
     rerun_of: str | None = None
+    part_of: PartOf | None = None
     source: SourceInfo | None = None
     builds: list[BuildInfo] = []
     boots: list[BootInfo] = []

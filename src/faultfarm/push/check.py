@@ -22,7 +22,17 @@ from faultfarm.model.describe import troubles
 from faultfarm.model.progress import Progress, TroublesOnly
 from faultfarm.model.push import Finding, Push
 from faultfarm.model.request import Request
-from faultfarm.model.run import BOOT, BUILD, Cause, Outcome, Result, Run, Subtest
+from faultfarm.model.run import (
+    BOOT,
+    BUILD,
+    PUSHED_BRANCH,
+    Cause,
+    Outcome,
+    PartOf,
+    Result,
+    Run,
+    Subtest,
+)
 from faultfarm.push.base import base_tips, fork_point
 from faultfarm.push.queue import new_push
 from faultfarm.push.settings import Checklist
@@ -67,7 +77,7 @@ class BranchCheck:
                 self._compare(push.base.id, self.asked.comparison)
         for finding in self._worth_bisecting():
             if push.base and not finding.bisection:
-                with self._stage(f"bisecting {finding.id} on {finding.arch}"):
+                with self._stage(f"bisecting {finding.label}"):
                     self._bisect(push.base.id, finding)
         if not push.base and (push.findings or self.asked.comparison):
             push.notes.append("the branch has no base to compare with")
@@ -105,8 +115,12 @@ class BranchCheck:
         source = prepare_source(request.kernel, self.push.base.id if self.push.base else None)
         changed = source.changed if branch else []
         source = replace(source, origin=replace(source.origin, branch=branch), changed=changed)
+        part_of = self._part(PUSHED_BRANCH if branch else "base")
         with passing_on_interrupts():
-            return self.unarchived.run(request, self.archive, progress, source, repeat)
+            return self.unarchived.run(request, self.archive, progress, source, repeat, part_of)
+
+    def _part(self, role: str) -> PartOf:
+        return PartOf(collection="pushes", id=self.push.id, role=role)
 
     def _test_branch(self) -> None:
         push = self.push
@@ -192,7 +206,14 @@ class BranchCheck:
         command = _command("compare", options, self._request(benchmarks, None).without("schedule"))
         schedule = until_clear(DEFAULT_BUDGET)
         with passing_on_interrupts():
-            comparison, _ = compare(variants, schedule, self.archive, self.progress, command)
+            comparison, _ = compare(
+                variants,
+                schedule,
+                self.archive,
+                self.progress,
+                command,
+                part_of=self._part("comparison"),
+            )
         self.push.comparison = comparison.id
         self.push.findings += [
             _skip_finding(change.case, change.arch, f"skipped: {change.reason}")
@@ -241,7 +262,9 @@ class BranchCheck:
             self.save(self.push)
 
         what = (request, base, self.push.commit.id, question, Limits(), command)
-        task = bisections.Task(*what, keeps_seed=True, on_culprit=show)
+        task = bisections.Task(
+            *what, keeps_seed=True, on_culprit=show, part_of=self._part(finding.label)
+        )
         with passing_on_interrupts():
             bisection = bisections.bisect(task, self.archive, self.progress)
         finding.bisection = bisection.id

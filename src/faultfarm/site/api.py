@@ -12,7 +12,7 @@ from faultfarm.archive.index.trends import steps_on
 from faultfarm.archive.running import running
 from faultfarm.report.exports import FORMATS, export
 from faultfarm.site.context import Site
-from faultfarm.site.overview import crash_groups
+from faultfarm.site.crashes import crash_groups
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -132,7 +132,8 @@ def branches() -> Json:
             ],
             "steps": [
                 {"metric": f"{s.metric.case}:{s.metric.name}", "arch": s.metric.arch}
-                | {"ratio": s.ratio, "verdict": s.verdict, "since": s.first.id}
+                | {"ratio": s.ratio if s.before else None, "before": s.before, "after": s.after}
+                | {"verdict": s.verdict, "since": s.first.id}
                 | {"timing": s.metric.timing or None}
                 for s in steps_on(catalog, branch)
             ],

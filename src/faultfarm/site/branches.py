@@ -13,10 +13,9 @@ from faultfarm.model.run import Outcome
 from faultfarm.site import charts, paths
 from faultfarm.site.context import Site
 from faultfarm.site.render import Page
-from faultfarm.system.formatting import amount, change
+from faultfarm.system.formatting import amount
 
-GRID_RUNS, GRID_CASES = 30, 40
-TABLE_RUNS = 20
+GRID_RUNS, TABLE_RUNS = 30, 20
 
 
 class BranchPages:
@@ -49,16 +48,17 @@ class BranchPages:
             steps=steps_on(catalog, branch),
             grid={
                 key: [(summary, catalog.outcome(summary, key)) for summary in summaries]
-                for key in list(troubled)[:GRID_CASES]
+                for key in troubled
             },
             rows=rows,
+            grid_runs=len(summaries),
             sparkline=lambda t: charts.sparkline(t.places, t.values, len(self._summaries)),
         )
 
     def trend_page(self, case: str) -> Page:
         trends = self.trends[case]
         columns = [dict(zip(trend.places, trend.values, strict=True)) for trend in trends]
-        places = sorted(set().union(*columns), reverse=True)[:TABLE_RUNS]
+        places = sorted(set().union(*columns), reverse=True)
         return self.site.render(
             "trend.html",
             paths.trend(self.branch.name, self.branch.setup, case),
@@ -68,8 +68,9 @@ class BranchPages:
             chart=self._chart,
             table=[
                 (self._summaries[place], [amount(c[place]) if place in c else "" for c in columns])
-                for place in places
+                for place in places[:TABLE_RUNS]
             ],
+            runs=len(places),
         )
 
     def static_pages(self) -> Iterator[Page]:
@@ -80,13 +81,13 @@ class BranchPages:
         """Each run is a dot. The line is their median between one step and the next."""
         summaries, steps = self._summaries, trend.steps
         rules = [summaries.index(step.first) - 0.5 for step in steps]
-        levels = [steps[0].before if steps else statistics.median(trend.values)]
+        levels = [steps[0].before if steps else statistics.median_low(trend.values)]
         levels += [step.after for step in steps]
         edges = itertools.pairwise([trend.places[0], *rules, trend.places[-1]])
         curve = charts.Curve(
             dots=list(zip(trend.places, trend.values, strict=True)),
             line=[(x, level) for ends, level in zip(edges, levels, strict=True) for x in ends],
-            labels=[(x, change(step.ratio)) for x, step in zip(rules, steps, strict=True)],
+            labels=[(x, step.change) for x, step in zip(rules, steps, strict=True)],
         )
         is_one_day = summaries[0].started[:10] == summaries[-1].started[:10]
         ticks: dict[float, str] = {

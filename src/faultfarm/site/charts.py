@@ -83,7 +83,7 @@ def chart(curves: Sequence[Curve], x_ticks: Mapping[float, str], says: str) -> M
 
 def sparkline(places: Sequence[int], values: Sequence[float], count: int) -> str:
     """The points of a line in a box of 100 by 20, from zero."""
-    dx, dy = 100 / max(1, count - 1), 18 / max(values)
+    dx, dy = 100 / max(1, count - 1), 18 / (max(values) or 1)
     return " ".join(f"{x * dx:.0f},{19 - y * dy:.1f}" for x, y in zip(places, values, strict=True))
 
 

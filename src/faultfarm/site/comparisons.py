@@ -51,7 +51,7 @@ def comparison_page(site: Site, comparison: Comparison) -> Page:
         place=charts.on_ratio_scale,
         reach_of=_reach,
         markers=charts.MARKERS,
-        users=site.catalog.users.get(("comparisons", comparison.id), []),
+        **site.relations("comparisons", site.catalog.entries["comparisons", comparison.id]),
     )
 
 

@@ -1,12 +1,15 @@
 """What a site holds, and so which links may be made."""
 
+import os
 from collections.abc import Container
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from faultfarm.archive.folders import Archive
 from faultfarm.archive.index.catalog import Branch, Catalog
+from faultfarm.archive.index.entry_summary import EntrySummary
 from faultfarm.archive.index.run_summary import RunSummary
+from faultfarm.archive.running import FOLDER
 from faultfarm.site import paths
 from faultfarm.site.matrix import MAX_CASES
 from faultfarm.site.render import Links, Page, render
@@ -34,6 +37,14 @@ class Site:
     def render(self, template: str, path: str, **values: object) -> Page:
         return render(template, self.links(path), **values)
 
+    def relations(self, collection: str, entry: RunSummary | EntrySummary) -> dict[str, object]:
+        """What a template needs to link an entry with the work around it."""
+        return {
+            "users": self.catalog.owners(collection, entry),
+            "part_of": entry.part_of,
+            "parts": self.catalog.parts.get((collection, entry.id), []),
+        }
+
     def has_case_page(self, summary: RunSummary, arch: str, case: str) -> bool:
         place = self.catalog.store.layout(summary.layout).get((arch, case))
         if place is None:
@@ -55,10 +66,13 @@ class SiteLinks(Links):
 
     def __init__(self, path: str, site: Site) -> None:
         super().__init__(path)
-        self._site = site
+        self._site, self.is_live = site, site.is_live
 
     def entry(self, collection: str, entry_id: str) -> str | None:
-        exists = (collection, entry_id) in self._site.catalog.entries
+        site = self._site
+        exists = (collection, entry_id) in site.catalog.entries or (
+            site.is_live and os.access(site.archive.root / FOLDER / entry_id, os.F_OK)
+        )
         return self.page(paths.entry(collection, entry_id)) if exists else None
 
     def file(self, collection: str, entry_id: str, name: str) -> str | None:
@@ -81,7 +95,10 @@ class SiteLinks(Links):
         return self.page(paths.trend(branch.name, branch.setup, case))
 
     def crash(self, title: str) -> str:
-        return f"{self.page(paths.CRASHES)}#{paths.slug(title)}"
+        return self.page(paths.crash(title))
+
+    def search(self, text: str) -> str:
+        return f"{self.page(paths.listing('runs'))}?{urlencode({'q': text})}"
 
     def diff(self, before: RunSummary | None, after: RunSummary) -> str:
         pair = {"a": before.id if before else "", "b": after.id}

@@ -3,9 +3,12 @@
 from contextlib import suppress
 
 from faultfarm.archive.index.entry_summary import UNREADABLE, EntrySummary
+from faultfarm.archive.running import unfinished
+from faultfarm.archive.standing import standing
 from faultfarm.errors import InputError
+from faultfarm.model.push import Push
 from faultfarm.model.reproduction import Answer, Reproduction, Statement
-from faultfarm.site import paths
+from faultfarm.site import paths, progress
 from faultfarm.site.comparisons import comparison_page
 from faultfarm.site.context import Site
 from faultfarm.site.render import Page
@@ -24,12 +27,23 @@ def entry_page(site: Site, entry_summary: EntrySummary) -> Page:
         return comparison_page(site, entry)
     if entry_summary.collection == "reproductions":
         return _claims(site, path, entry.claims, [entry], entry)
+    near = site.relations(entry_summary.collection, entry_summary)
     if entry_summary.collection == "pushes":
-        return site.render("push.html", path, push=entry)
-    users = site.catalog.users.get((entry_summary.collection, entry_summary.id), [])
+        return site.render("push.html", path, **_about_a_push(site, entry), **near)
     return site.render(
-        "bisection.html", path, bisection=entry, entry_summary=entry_summary, users=users
+        "bisection.html", path, bisection=entry, state=entry_summary.state, work=None, **near
     )
+
+
+def _about_a_push(site: Site, push: Push) -> dict[str, object]:
+    works = unfinished(site.archive) if push.is_open else []
+    return {
+        "push": push,
+        "state": progress.state_of(push),
+        "standing": standing(push),
+        "evidence": lambda finding: progress.evidence_of(site, push, finding, works),
+        "under_way": progress.parts_under_way(push.id, works),
+    }
 
 
 def problem_page(

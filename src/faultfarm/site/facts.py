@@ -4,12 +4,14 @@ import json
 from collections.abc import Mapping
 
 from faultfarm.archive.folders import Archive
-from faultfarm.archive.index.metrics import metrics_of
+from faultfarm.archive.index.metrics import metrics_in, work_in
 from faultfarm.archive.index.run_summary import RunSummary, by_case
 from faultfarm.errors import InputError
+from faultfarm.model.comparison import FLOOR_EVENTS, FLOOR_PER_OPERATION
 from faultfarm.model.run import Run
 from faultfarm.site import paths
 from faultfarm.site.render import Page
+from faultfarm.system.formatting import unit_after
 
 Facts = dict[str, str]
 
@@ -71,8 +73,11 @@ def run_data(summary: RunSummary, run: Run) -> Page:
     metrics: dict[str, dict[str, list[object]]] = {arch: {} for arch in outcomes}
     for (arch, case), result in by_case(run).items():
         outcomes[arch][case] = result.outcome
-    for m, value in metrics_of(run).items():
-        metrics[m.arch][f"{m.case}:{m.name}"] = [value, m.unit, m.better, m.timing, m.is_counter]
+        for m, value in metrics_in(result):
+            kind = [unit_after(m.unit, m.name), m.better, m.timing, m.is_counter]
+            is_share = m.name not in result.metric_info
+            total = [result.metrics[m.name], work_in(result)] if is_share else []
+            metrics[arch][f"{case}:{m.name}"] = [value, *kind, *total]
     arches = {
         arch: {
             "conditions": conditions(run, arch),
@@ -83,7 +88,8 @@ def run_data(summary: RunSummary, run: Run) -> Page:
         for arch in outcomes
     }
     about = {"id": run.id, "title": summary.title, "verdict": run.verdict}
-    data = {**about, "kernel": kernel_facts(run), "arches": arches}
+    floors = {"events": FLOOR_EVENTS, "share": FLOOR_PER_OPERATION}
+    data = {**about, "kernel": kernel_facts(run), "arches": arches, "floors": floors}
     return script(paths.entry("runs", run.id, "facts.js"), data)
 
 

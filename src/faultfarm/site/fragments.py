@@ -20,7 +20,7 @@ SIGNS = {
         "\N{BALLOT X}": "fail timeout bad contradicted culprit",
         "\N{BLACK UP-POINTING TRIANGLE}": "better",
         "\N{BLACK DOWN-POINTING TRIANGLE}": "worse",
-        "!": "error unreadable",
+        "!": "error unreadable stopped",
         "?": "missing inconclusive undecided",
         "\N{EN DASH}": "skip",
         "=": "same",
@@ -56,7 +56,7 @@ def numbered(lines: Iterable["LogLine"]) -> Markup:
     """Each line of a log, with a link to itself."""
     return Markup(
         "".join(
-            f'<span id="L{number}" class="{kind}"><a href="#L{number}" tabindex="-1">{number}</a>'
+            f'<span id="L{number}" class="{kind}"><a href="#L{number}">{number}</a>'
             f"{escape(text, quote=False)}\n</span>"
             for number, text, kind in lines
         )

@@ -7,10 +7,9 @@ from contextlib import suppress
 from faultfarm.archive.folders import Archive
 from faultfarm.archive.index.catalog import Catalog
 from faultfarm.archive.index.database import IndexDatabase, stamp_of
-from faultfarm.archive.index.trends import steps_on
 from faultfarm.errors import FaultfarmError
 from faultfarm.site.context import Site
-from faultfarm.site.overview import HOME_BRANCHES
+from faultfarm.site.home import broken_branches, slower_branches
 
 WATCH_SECONDS = 1
 RESCAN_SECONDS = 30  # only this finds a file that was changed in its folder
@@ -46,8 +45,8 @@ class LiveSite:
     def warm_up(self, *, rescan: bool = False) -> None:
         """Do now what the next visitor would have to wait for."""
         catalog = self.current(rescan=rescan).catalog
-        for branch in catalog.branches[:HOME_BRANCHES]:
-            steps_on(catalog, branch)
+        broken_branches(catalog)
+        slower_branches(catalog)
 
     def watch(self) -> None:
         scanned = time.monotonic()

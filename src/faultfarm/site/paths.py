@@ -10,6 +10,7 @@ CRASHES = "crashes.html"
 CLAIMS = "claims.html"
 DIFF = "diff.html"
 SEARCH_DATA = "search.js"
+RUN_IDS = "ids.js"
 
 LOG_PAGE_LINES = 1000
 
@@ -59,6 +60,10 @@ def branch(name: str, setup: str) -> str:
 
 def trend(name: str, setup: str, case_id: str) -> str:
     return entry("branches", slug(name, setup), f"trends/{slug(case_id)}.html")
+
+
+def crash(title: str) -> str:
+    return entry("crashes", slug(title))
 
 
 def config_data(digest: str) -> str:

@@ -3,17 +3,20 @@
 import functools
 import os
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 import jinja2
 
+from faultfarm.console.titles import title_frame
 from faultfarm.kernel.variants import ARCHES
 from faultfarm.model import describe, describe_coverage
+from faultfarm.model.bisection import UNFINISHED
 from faultfarm.site import fragments, paths
 from faultfarm.system.cache import digest
-from faultfarm.system.formatting import amount, change, level
+from faultfarm.system.formatting import amount, change, level, unit_after
 from faultfarm.system.paths import cache_dir
 from faultfarm.system.text import strip_control_chars
 
@@ -32,7 +35,7 @@ class Page(NamedTuple):
 class Links:
     """From a page that stands alone in its folder of the archive."""
 
-    is_site = False
+    is_site = is_live = False
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -91,6 +94,9 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals |= {
         "arches": ARCHES,
+        "as_of": lambda: f"as of {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "title_frame": title_frame,
+        "unfinished": UNFINISHED,
         "describe": describe,
         "describe_coverage": describe_coverage,
         "fragments": fragments,
@@ -102,6 +108,7 @@ def _templates() -> jinja2.Environment:
         "duration": duration,
         "exact": lambda number: number if isinstance(number, int) else f"{number:.6g}",
         "level": level,
+        "unit": unit_after,
         "minute": lambda time: str(time)[:16],
     }
     return templates

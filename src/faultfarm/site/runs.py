@@ -51,7 +51,8 @@ class RunPages:
             change=shown_change(self.run, self.site.archive.runs.folder(summary.id)),
             matrix=Matrix(self.run, columns),
             previous=next(iter(catalog.earlier(summary, 1)), None),
-            users=catalog.users.get(("runs", summary.id), []),
+            reruns=catalog.reruns.get(summary.id, []),
+            **self.site.relations("runs", summary),
         )
 
     def _column(self, to: SiteLinks, arch: str, target: str, other: RunSummary) -> Column:

@@ -14,14 +14,14 @@ from werkzeug.wrappers import Response
 from faultfarm.archive.folders import Archive
 from faultfarm.archive.index.catalog import Branch
 from faultfarm.archive.index.run_summary import RunSummary
-from faultfarm.archive.running import running
+from faultfarm.archive.running import unfinished
 from faultfarm.errors import InputError
-from faultfarm.site import entries, facts, overview, paths
+from faultfarm.site import crashes, entries, facts, home, overview, paths, progress
 from faultfarm.site.api import api, first, site
 from faultfarm.site.branches import BranchPages
 from faultfarm.site.context import Site, is_published
 from faultfarm.site.live import LiveSite
-from faultfarm.site.render import ASSETS, Page
+from faultfarm.site.render import ASSETS, Page, quoted
 from faultfarm.site.runs import RunPages
 from faultfarm.system.addresses import is_loopback
 
@@ -33,12 +33,13 @@ _HEADERS = {
 }
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _TOP_PAGES: dict[str, Callable[[Site], Page]] = {
-    paths.HOME: overview.home_page,
+    paths.HOME: lambda site: home.home_page(site, flask.request.args.getlist("seen")),
     paths.BRANCHES: overview.branches_page,
-    paths.CRASHES: overview.crashes_page,
+    paths.CRASHES: crashes.crashes_page,
     paths.CLAIMS: entries.claims_page,
     paths.DIFF: overview.diff_page,
     paths.SEARCH_DATA: overview.search_data,
+    paths.RUN_IDS: overview.run_ids,
 }
 
 pages = flask.Blueprint("pages", __name__)
@@ -71,6 +72,8 @@ def listing(collection: str, page: int | None = None) -> Response:
 @pages.get("/<collection>/<entry_id>/")
 @pages.get("/<collection>/<entry_id>/index.html")
 def entry(collection: str, entry_id: str) -> Response:
+    works = [] if (collection, entry_id) in site().catalog.entries else unfinished(site().archive)
+    flask.g.site = flask.g.live.current()  # what has ended by now is in the archive
     catalog = site().catalog
     found = catalog.entries.get((collection, entry_id))
     if isinstance(found, RunSummary):
@@ -80,10 +83,19 @@ def entry(collection: str, entry_id: str) -> Response:
     if entry_id == "latest":
         latest = first(reversed(catalog.collection(collection)))
         return flask.redirect(f"../{latest.id}/index.html")
-    under_way = (
-        run for run in running(site().archive) if (collection, entry_id) == ("runs", run.id)
+    work = first(work for work in works if (work.collection, work.id) == (collection, entry_id))
+    if work.part_of and progress.is_step(work):
+        return flask.redirect(f"../../{quoted(paths.entry('bisections', work.part_of.id))}")
+    return _sent(progress.running_page(site(), work))
+
+
+@pages.get("/crashes/<name>/")
+@pages.get("/crashes/<name>/index.html")
+def crash(name: str) -> Response:
+    groups = crashes.crash_groups(site().catalog)
+    return _sent(
+        crashes.crash_page(site(), first(g for g in groups if paths.slug(g.title) == name))
     )
-    return _sent(overview.running_page(site(), first(under_way)))
 
 
 @pages.get("/<collection>/<entry_id>/files/<path:name>")
@@ -157,7 +169,7 @@ def make_app(live: LiveSite, hosts: Collection[str] | None) -> flask.Flask:
 
     @app.before_request
     def prepare() -> Response | None:
-        flask.g.site = live.current()
+        flask.g.live, flask.g.site = live, live.current()
         if hosts is None or urlsplit(f"//{flask.request.host}").hostname in hosts:
             return None
         return flask.Response("unknown host name; see --allow-host\n", 403, mimetype="text/plain")

@@ -29,7 +29,15 @@ def run_page(run: Run, folder: Path) -> str:
 
 
 def push_page(push: Push) -> str:
-    return _render("push.html", paths.entry("pushes", push.id), push=push)
+    """Whoever changes the push writes this, so it cannot tell that they have stopped."""
+    return _render(
+        "push.html",
+        paths.entry("pushes", push.id),
+        push=push,
+        state=push.verdict or push.state,
+        standing=push.activity or "waiting for its turn",
+        evidence=lambda finding: finding.bisection and ("bisections", finding.bisection),
+    )
 
 
 def _render(template: str, path: str, **values: object) -> str:

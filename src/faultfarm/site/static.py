@@ -69,7 +69,7 @@ def _check(archive: Archive, out: Path) -> None:
         map(out.resolve().is_relative_to, collections)
     ):
         raise InputError(f"{out} is part of the archive; give another folder as --out")
-    ours = [paths.HOME, "assets", "branches", "configs", *archive.collections]
+    ours = [paths.HOME, "assets", "branches", "configs", "crashes", *archive.collections]
     if not (out / MANIFEST).exists() and (taken := [n for n in ours if (out / n).exists()]):
         raise InputError(
             f"{out} already contains {taken[0]}, and is not a site that faultfarm wrote; "

@@ -9,7 +9,7 @@ from faultfarm.archive.index.catalog import Branch
 from faultfarm.archive.index.entry_summary import UNREADABLE, EntrySummary
 from faultfarm.archive.index.history import SHOWN
 from faultfarm.archive.index.run_summary import RunSummary
-from faultfarm.site import entries, facts, overview, paths
+from faultfarm.site import crashes, entries, facts, home, overview, paths
 from faultfarm.site.branches import BranchPages
 from faultfarm.site.context import Site, is_published
 from faultfarm.site.render import ASSETS, Page
@@ -38,21 +38,18 @@ def units(site: Site) -> Iterator[Unit]:
     yield Unit("assets", "fixed", _assets)
     for branch in catalog.branches:
         folder = paths.branch(branch.name, branch.setup).removesuffix("/index.html")
-        stamp = branch.stamp + _stamp(catalog.earlier(branch.summaries[0], SHOWN))
+        pushes = filter(None, map(catalog.push_of, branch.recent))  # they name the culprits
+        stamp = branch.stamp + _stamp([*catalog.earlier(branch.summaries[0], SHOWN), *pushes])
         yield Unit(folder, stamp, functools.partial(_branch, site, branch), is_large=True)
     yield from _runs(site)
     for entry_summary in catalog.entry_summaries:
         near = [catalog.entries.get((collection, part)) for collection, part in entry_summary.parts]
-        stamp = _stamp(
-            [
-                entry_summary,
-                *filter(None, near),
-                *catalog.users.get((entry_summary.collection, entry_summary.id), []),
-            ]
-        )
+        near += catalog.owners(entry_summary.collection, entry_summary)
+        near += catalog.parts.get((entry_summary.collection, entry_summary.id), [])
+        stamp = _stamp([entry_summary, *filter(None, near)])
         yield Unit(
             f"{entry_summary.collection}/{entry_summary.id}",
-            stamp,
+            None if entry_summary.is_open else stamp,  # its worker may have died
             functools.partial(_entry, site, entry_summary),
         )
     for collection in site.archive.collections:
@@ -60,10 +57,15 @@ def units(site: Site) -> Iterator[Unit]:
     claimed = _stamp([*catalog.collection("reproductions"), *catalog.collection("comparisons")[:1]])
     yield _page(paths.CLAIMS, digest(claimed, CLAIMS), entries.claims_page, site)
     yield _page(paths.BRANCHES, None, overview.branches_page, site)
-    yield _page(paths.CRASHES, None, overview.crashes_page, site)
+    yield _page(paths.CRASHES, None, crashes.crashes_page, site)
+    for group in crashes.crash_groups(catalog):
+        seen = [summary for summary, _, _ in group.sightings]
+        stamp = f"{_stamp(seen)} {sum(summary.id in (site.in_full or ()) for summary in seen)}"
+        yield _page(paths.crash(group.title), stamp, crashes.crash_page, site, group)
+    yield _page(paths.RUN_IDS, None, overview.run_ids, site)
     yield _page(paths.DIFF, None, overview.diff_page, site)
     yield _page(paths.SEARCH_DATA, None, overview.search_data, site)
-    yield _page(paths.HOME, None, overview.home_page, site)
+    yield _page(paths.HOME, None, home.home_page, site)
 
 
 def _page(path: str, stamp: str | None, make: Callable[..., Page], *arguments: object) -> Unit:
@@ -91,8 +93,9 @@ def _runs(site: Site) -> Iterator[Unit]:
         stamp = f"{_stamp(past)} {is_in_full} {branch is None}"
         contents = functools.partial(_run, site, pages_of, summary)
         yield Unit(f"runs/{summary.id}", stamp, contents, is_in_full)
-        beside, users = catalog.elsewhere(summary), catalog.users.get(("runs", summary.id), [])
-        stamp += _stamp(beside.values()) + _stamp(users) if beside or users else ""
+        near = [*catalog.elsewhere(summary).values(), *catalog.reruns.get(summary.id, ())]
+        users = catalog.owners("runs", summary)
+        stamp += _stamp(near) + _stamp(users) if near or users else ""
         path = paths.entry("runs", summary.id)
         yield _page(path, stamp, lambda run_id: pages_of(run_id).run_page(), summary.id)
         for arch, config in summary.configs.items():
@@ -138,11 +141,7 @@ def _listings(site: Site, collection: str) -> Iterator[Unit]:
     count = overview.page_count(listed)
     for page in range(1, count + 1):
         shown = overview.on_page(listed, page)
-        users = [
-            entry_summary
-            for e in shown
-            for entry_summary in site.catalog.users.get((collection, e.id), [])
-        ]
+        users = [owner for entry in shown for owner in site.catalog.owners(collection, entry)]
         stamp = f"{_stamp([*shown, *users])} {page == count}"
         yield _page(
             paths.listing(collection, page), stamp, overview.listing_page, site, collection, page

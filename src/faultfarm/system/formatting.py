@@ -63,3 +63,8 @@ def change(ratio: float) -> str:
 
 def counted(count: int, one: str, many: str) -> str:
     return f"{count} {one if count == 1 else many}"
+
+
+def unit_after(unit: str, name: str) -> str:
+    """Nothing, if the metric's name already ends with its unit."""
+    return "" if unit == name.rpartition("_")[2] else unit

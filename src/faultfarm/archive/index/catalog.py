@@ -10,7 +10,7 @@ from functools import cached_property
 from faultfarm.archive.index.database import IndexDatabase, Key
 from faultfarm.archive.index.entry_summary import UNREADABLE, EntrySummary
 from faultfarm.archive.index.run_summary import OUTCOMES, CaseKey, RunSummary
-from faultfarm.model.run import Outcome
+from faultfarm.model.run import PUSHED_BRANCH, Outcome
 from faultfarm.system.cache import digest
 
 RECENT = 90  # runs of a branch that make its state and its trends
@@ -48,7 +48,12 @@ class Catalog:
         self.summaries = {entry.id: entry for entry in ordered if isinstance(entry, RunSummary)}
         self.entry_summaries = [entry for entry in ordered if isinstance(entry, EntrySummary)]
         self.users: dict[Key, list[EntrySummary]] = {}
+        self.parts: dict[Key, list[RunSummary | EntrySummary]] = {}  # made for it, oldest first
+        self.reruns: dict[str, list[RunSummary]] = {}
         self._bases: dict[str, str] = {}
+        for entry in ordered:
+            if entry.part_of:
+                self.parts.setdefault((entry.part_of[0], entry.part_of[1]), []).append(entry)
         for entry_summary in self.entry_summaries:
             self._bases |= entry_summary.bases
             for collection, part in entry_summary.parts:
@@ -64,6 +69,8 @@ class Catalog:
         if summary.kernel:
             self._kernel_places[summary.id] = len(self._kernels[summary.kernel])
             self._kernels[summary.kernel].append(summary)
+        if summary.rerun_of:
+            self.reruns.setdefault(summary.rerun_of, []).append(summary)
         if not self.is_part(summary):
             key = summary.branch, summary.setup
             branch = self._branches.get(key) or self._branches.setdefault(key, Branch(*key))
@@ -71,15 +78,29 @@ class Catalog:
             branch.summaries.append(summary)
 
     def is_part(self, summary: RunSummary) -> bool:
-        """Bisection steps, comparison variants and reruns do not change a branch's status."""
+        """Whether it was made for other work, and so does not change a branch's status."""
         if summary.is_rerun:
             return True
-        users = {
-            entry_summary.collection for entry_summary in self.users.get(("runs", summary.id), ())
-        }
-        if "pushes" in users:
+        if summary.part_of:
+            collection, _, role = summary.part_of
+            if collection == "comparisons":
+                return not summary.has_git_branch
+            return (collection, role) != ("pushes", PUSHED_BRANCH)
+        # In older runs, only what refers to them tells.
+        if not (users := self.users.get(("runs", summary.id))):
             return False
-        return "bisections" in users or ("comparisons" in users and not summary.has_git_branch)
+        return any(u.collection == "bisections" for u in users) or not summary.has_git_branch
+
+    def owners(self, collection: str, entry: RunSummary | EntrySummary) -> list[EntrySummary]:
+        """The archived entries that it was made for, or that refer to it."""
+        users = self.users.get((collection, entry.id), [])
+        made_for = self.entries.get((entry.part_of[0], entry.part_of[1])) if entry.part_of else None
+        if isinstance(made_for, EntrySummary) and made_for not in users:
+            return [made_for, *users]
+        return users
+
+    def push_of(self, summary: RunSummary) -> EntrySummary | None:
+        return next((o for o in self.owners("runs", summary) if o.collection == "pushes"), None)
 
     @cached_property
     def branches(self) -> list[Branch]:
@@ -121,7 +142,18 @@ class Catalog:
         return None if place is None else OUTCOMES[summary.outcomes[place]]
 
     def earlier(self, summary: RunSummary, limit: int) -> list[RunSummary]:
-        """Newest first: its branch's earlier runs, and then those of what the branch is on."""
+        """Newest first: its branch's earlier runs, and then those of what the branch is on.
+
+        A rerun comes after the run that it repeats.
+        """
+        repeated: list[RunSummary] = []
+        while len(repeated) < limit and (first := self.summaries.get(summary.rerun_of)):
+            if first.started >= summary.started:
+                break
+            repeated.append(summary := first)
+        return repeated + self._earlier(summary, limit - len(repeated))
+
+    def _earlier(self, summary: RunSummary, limit: int) -> list[RunSummary]:
         branch, place = self._places.get(summary.id, (None, 0))
         own = branch.summaries[max(0, place - limit) : place][::-1] if branch else []
         if len(own) == limit:
@@ -162,11 +194,17 @@ class Catalog:
 
     def search(self, text: str, verdict: str = "", arch: str = "") -> list[RunSummary]:
         """Newest first. With an architecture, the verdict is that one's."""
-        words = text.lower().split()
+        texts = self.store.texts() if text.strip() else {}
+        having = {w: {name for name in texts if w in texts[name]} for w in text.lower().split()}
+
+        def has_all(summary: RunSummary) -> bool:
+            own = summary.words()
+            return all(w in own or not having[w].isdisjoint(summary.texts) for w in having)
+
         return [
             summary
             for summary in reversed(self.summaries.values())
             if not arch or arch in summary.verdicts
             if verdict in ("", summary.verdicts[arch] if arch else summary.verdict)
-            if not words or all(map(summary.words().__contains__, words))
+            if not having or has_all(summary)
         ]

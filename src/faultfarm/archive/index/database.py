@@ -13,8 +13,8 @@ from typing import Any
 
 from faultfarm.archive.folders import Archive, Collection
 from faultfarm.archive.index.entry_summary import EntrySummary, summarize_entry, unreadable
-from faultfarm.archive.index.metrics import Metric, metrics_of
-from faultfarm.archive.index.run_summary import CaseKey, RunSummary, summarize_run
+from faultfarm.archive.index.metrics import Metric, metrics_of, work_of
+from faultfarm.archive.index.run_summary import CaseKey, RunSummary, search_texts, summarize_run
 from faultfarm.errors import InputError
 from faultfarm.model.run import FORMAT, Run
 from faultfarm.system.cache import digest, hold
@@ -25,6 +25,7 @@ _SCHEMA = """
     PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS entries (shelf, id, stamp, is_card, json, PRIMARY KEY (shelf, id));
     CREATE TABLE IF NOT EXISTS layouts (digest PRIMARY KEY, json);
+    CREATE TABLE IF NOT EXISTS texts (digest PRIMARY KEY, text);
     CREATE TABLE IF NOT EXISTS metrics (number INTEGER PRIMARY KEY, json UNIQUE);
     CREATE TABLE IF NOT EXISTS readings (run PRIMARY KEY, metrics, readings);
     CREATE TABLE IF NOT EXISTS memos (name PRIMARY KEY, stamp, json);
@@ -153,11 +154,13 @@ class IndexDatabase:
             self._db.execute(
                 "REPLACE INTO layouts VALUES (?, ?)", (summary.layout, json.dumps(cases))
             )
-        metrics, known = metrics_of(run), self._numbers
+        texts = {digest(text): text for text in search_texts(run)}
+        self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?)", texts.items())
+        metrics, known = metrics_of(run) | work_of(run), self._numbers
         numbers = array("I", [known.get(metric) or self._number(metric) for metric in metrics])
         row = (run.id, numbers.tobytes(), array("f", metrics.values()).tobytes())
         self._db.execute("REPLACE INTO readings VALUES (?, ?, ?)", row)
-        return summary
+        return summary._replace(texts=list(texts))
 
     @cached_property
     def _numbers(self) -> dict[Metric, int]:
@@ -178,6 +181,11 @@ class IndexDatabase:
         """Each case's place in a run summary's outcomes."""
         cases = json.loads(self._one("SELECT json FROM layouts WHERE digest = ?", name)[0])
         return {(arch, case): place for place, (arch, case) in enumerate(cases)}
+
+    def texts(self) -> dict[str, str]:
+        """What the run summaries' `texts` stand for."""
+        with self._lock:
+            return dict(self._db.execute("SELECT digest, text FROM texts"))
 
     def readings(self, run_id: str) -> dict[int, float]:
         """By the number of the metric."""

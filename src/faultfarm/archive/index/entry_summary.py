@@ -1,11 +1,11 @@
 """What is kept in memory of the entries that are not readable runs."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from faultfarm.archive.folders import parts_of
-from faultfarm.archive.index.run_summary import moment
+from faultfarm.archive.index.run_summary import moment, place_in
 from faultfarm.model.bisection import Bisection
 from faultfarm.model.comparison import Comparison, Measure, verdicts_of
 from faultfarm.model.describe_coverage import with_caveat
@@ -28,6 +28,8 @@ class EntrySummary(NamedTuple):
     parts: list[list[str]]  # the collection and id of each entry that it refers to
     bases: dict[str, str]  # for a run, the run that it is compared with
     worse: list[tuple[str, str, float, bool]]  # metric, architecture, ratio, and if emulated
+    part_of: Sequence[str] = ()  # collection, id and role
+    culprits: Sequence[Sequence[str]] = ()  # of a push: architecture, case and commit
 
     @property
     def is_open(self) -> bool:
@@ -54,6 +56,7 @@ def summarize_entry(
                 title=comparison_title(entry),
                 detail=counted(verdicts_of(entry.comparisons)) or "nothing was compared",
                 bases={variant.run: baseline.run for variant in others},
+                part_of=place_in(entry.part_of),
                 worse=[
                     (m.metric, m.arch, m.ratio, m.timing == "emulated")
                     for m in sorted(worse, key=size_of, reverse=True)
@@ -63,7 +66,9 @@ def summarize_entry(
             found = entry.culprit and entry.candidates
             detail = str(entry.candidates[0]) if found else entry.why_undecided
             state = "culprit" if found else "undecided"
-            return entry_summary._replace(state=state, title=entry.subject, detail=detail)
+            return entry_summary._replace(
+                state=state, title=entry.subject, detail=detail, part_of=place_in(entry.part_of)
+            )
         case Reproduction():
             title = ", ".join(claim.id for claim in entry.claims)
             detail = counted(answer.verdict for answer in entry.answers)
@@ -74,6 +79,7 @@ def summarize_entry(
                 title=with_caveat(f"{entry.name}: {entry.commit}", entry.coverage),
                 detail=entry.activity if entry.is_open else ", ".join(f.id for f in entry.findings),
                 bases={entry.run: entry.base_run} if entry.run and entry.base_run else {},
+                culprits=[[f.arch, f.id, str(f.culprit)] for f in entry.findings if f.culprit],
             )
 
 

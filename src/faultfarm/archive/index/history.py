@@ -22,10 +22,11 @@ class CaseHistory:
     first_bad: RunSummary | None  # of the unbroken failures up to the run
     last_good: RunSummary | None  # the pass before those
     flaky: str  # the evidence, if there is any
+    has_past: bool = True  # False for a run of no branch that has nothing to be compared with
 
     @property
     def is_new(self) -> bool:
-        return self.first_bad is self.sightings[-1][0]
+        return self.has_past and self.first_bad is self.sightings[-1][0]
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Failure:
     outcome: str
     reason: str
     history: CaseHistory
+    culprit: tuple[str, str] | None = None  # the commit, and the push that has bisected it
 
 
 def history_of(catalog: Catalog, summary: RunSummary, key: CaseKey) -> CaseHistory:
@@ -45,9 +47,9 @@ def history_of(catalog: Catalog, summary: RunSummary, key: CaseKey) -> CaseHisto
     first_bad, last_good = None, None
     if sightings[-1][1].blames_kernel:
         first_bad, last_good = _since(catalog, summary, key)
-    return CaseHistory(
-        sightings, first_bad, last_good, _flakiness(catalog, summary, key, sightings)
-    )
+    flaky = _flakiness(catalog, summary, key, sightings)
+    has_past = len(sightings) > 1 or bool(catalog.branch_of(summary))
+    return CaseHistory(sightings, first_bad, last_good, flaky, has_past)
 
 
 def _sightings(catalog: Catalog, summaries: list[RunSummary], key: CaseKey) -> Iterator[Sighting]:
@@ -108,5 +110,13 @@ def failing_on(catalog: Catalog, branch: Branch) -> list[Failure]:
                 later = _sightings(catalog, recent[:place], key)
                 if not any(found is Outcome.PASS for _, found in later):
                     history = history_of(catalog, summary, key)
-                    failures.append(Failure(summary, arch, case, outcome, reason, history))
+                    culprit = _culprit(catalog, history.first_bad or summary, key)
+                    failures.append(Failure(summary, arch, case, outcome, reason, history, culprit))
     return sorted(failures, key=lambda f: (f.history.first_bad or f.summary).started, reverse=True)
+
+
+def _culprit(catalog: Catalog, first_bad: RunSummary, key: CaseKey) -> tuple[str, str] | None:
+    """The tip of a pushed branch is where a failure is first seen, but may be innocent."""
+    if not (push := catalog.push_of(first_bad)) or catalog.is_part(first_bad):
+        return None
+    return next(((commit, push.id) for *of, commit in push.culprits if tuple(of) == key), None)

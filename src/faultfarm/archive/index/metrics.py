@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from faultfarm.model.comparison import FLOOR_EVENTS, FLOOR_PER_OPERATION, JUDGED_COUNTERS
+from faultfarm.model.comparison import JUDGED_COUNTERS
 from faultfarm.model.costs import ZONE_INSTRUCTIONS
 from faultfarm.model.run import Outcome, Result, Run
 
-_SMALLEST, _LARGEST = 1e-30, 1e30  # they are stored as single floats, and judged as ratios
+_LARGEST = 1e30  # they are stored as single floats
 
 
 class Metric(NamedTuple):
@@ -24,9 +24,25 @@ def metrics_of(run: Run) -> dict[Metric, float]:
     return dict(pair for result in run.results if result.metrics for pair in metrics_in(result))
 
 
+def work_of(run: Run) -> dict[Metric, float]:
+    """The operations that each case's counters were divided by."""
+    done = ((result, work_in(result)) for result in run.results if result.per)
+    return {work_metric(result.id, result.arch): work for result, work in done if work}
+
+
+def work_metric(case: str, arch: str) -> Metric:
+    """Never judged or shown. It tells how many events a counter's share stands for."""
+    return Metric(case, "", arch, "", "", "", True)
+
+
+def work_in(result: Result) -> float:
+    work = result.metrics.get(result.per or "", 0)
+    return work if result.outcome is Outcome.PASS and 0 < work < _LARGEST else 0
+
+
 def metrics_in(result: Result) -> list[tuple[Metric, float]]:
     found = _metrics(result) if result.outcome is Outcome.PASS else ()
-    return [(metric, value) for metric, value in found if _SMALLEST < value < _LARGEST]
+    return [(metric, value) for metric, value in found if abs(value) < _LARGEST]
 
 
 def _metrics(result: Result) -> Iterator[tuple[Metric, float]]:
@@ -36,10 +52,8 @@ def _metrics(result: Result) -> Iterator[tuple[Metric, float]]:
             how = timing if info.kind == "time" else ""
             is_counter = name == ZONE_INSTRUCTIONS
             yield Metric(case, name, arch, info.unit, info.better, how, is_counter), values[name]
-    if result.per and (work := values.get(result.per, 0)) > 0:
+    if work := work_in(result):
         for name in JUDGED_COUNTERS:
             if name in values and name not in result.not_per and name not in result.metric_info:
                 how = timing if name.endswith("_us") else ""
-                share = values[name] / work if values[name] >= FLOOR_EVENTS else 0
-                metric = Metric(case, name, arch, "per op", "lower", how, True)
-                yield metric, max(share, FLOOR_PER_OPERATION)
+                yield Metric(case, name, arch, "per op", "lower", how, True), values[name] / work

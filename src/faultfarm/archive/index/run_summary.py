@@ -1,5 +1,6 @@
 """What is kept in memory of each run: enough for lists, searches and histories."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +11,7 @@ from faultfarm.errors import InputError
 from faultfarm.model import describe
 from faultfarm.model.describe_coverage import with_caveat
 from faultfarm.model.options import KERNEL_OPTIONS
-from faultfarm.model.run import Outcome, Result, Run, Verdict
+from faultfarm.model.run import Outcome, PartOf, Result, Run, Verdict
 from faultfarm.system.cache import digest
 
 MAX_REASON = 160
@@ -44,16 +45,25 @@ class RunSummary(NamedTuple):
     outcomes: str  # a letter for each of those
     troubles: list[list[str]]  # architecture, case, outcome and reason
     crashes: list[list[str]]  # architecture, case and title
+    rerun_of: str = ""
+    part_of: Sequence[str] = ()  # collection, id and role
+    texts: Sequence[str] = ()  # digests of what else a search looks through, which runs share
 
     @property
     def kernel_name(self) -> str:
         return self.commit[:12] or self.id
 
+    @property
+    def unlisted_failures(self) -> int:
+        """Those for which `troubles` has no room."""
+        listed = sum(Outcome(outcome).blames_kernel for _, _, outcome, _ in self.troubles)
+        return self.outcomes.count("f") + self.outcomes.count("t") - listed
+
     def crash_titles(self, key: CaseKey) -> set[str]:
         return {title for arch, case, title in self.crashes if (arch, case) == key}
 
     def words(self) -> str:
-        """What a search looks through."""
+        """What a search looks through, beside its `texts`."""
         named = [self.id, self.branch, self.setup, self.title, self.commit, self.subject]
         found = [case for _, case, *_ in self.troubles] + [title for *_, title in self.crashes]
         return " ".join([*named, *self.verdicts, *found]).lower()
@@ -110,8 +120,24 @@ def summarize_run(
             for r in describe.results_to_show(run)
         ],
         crashes=[[crash.arch, crash.case or "", crash.title] for crash in run.crashes],
+        rerun_of=run.rerun_of or "",
+        part_of=place_in(run.part_of),
     )
     return summary, list(results)
+
+
+def place_in(part_of: PartOf | None) -> list[str]:
+    return [part_of.collection, part_of.id, part_of.role] if part_of else []
+
+
+def search_texts(run: Run) -> list[str]:
+    """Its cases, its change and its crashes. Apart, since each is the same in many runs."""
+    cases = [result.id for result in run.results]
+    cases += [test.id for result in run.results for test in result.subtests]
+    change = [p.subject for p in run.source.patches] + run.source.changed if run.source else []
+    frames = [frame for crash in run.crashes for stack in crash.stacks for frame in stack.frames]
+    places = [word for frame in frames for word in (frame.function, frame.location) if word]
+    return [" ".join(dict.fromkeys(words)).lower() for words in (cases, change, places) if words]
 
 
 def _branch_names(run: Run) -> tuple[str, str]:
@@ -120,7 +146,12 @@ def _branch_names(run: Run) -> tuple[str, str]:
         return describe.describe_source(run), describe.describe_source(run)
     name = run.source.branch or Path(run.request.kernel.source).name
     own = [patch.subject for patch in run.source.patches if not patch.series]
-    return name, " + ".join([name, *["uncommitted edits"] * run.source.uncommitted, *own[:1]])
+    patches = (
+        own
+        if len(own) < 2
+        else [f"{len(own)} patches ({own[0]} \N{HORIZONTAL ELLIPSIS} {own[-1]})"]
+    )
+    return name, " + ".join([name, *["uncommitted edits"] * run.source.uncommitted, *patches])
 
 
 def _kernel_key(run: Run) -> str:
