@@ -86,8 +86,11 @@ def test_a_shell_on_a_runs_kernel(farm, arch, tmp_path):
     run = farm.run("--arch", arch, "--suite", "smoke", "-k", "shape").json["run"]
     with on_a_terminal(farm, "shell", run, "--share", folder) as terminal:
         terminal.expect("guest:/host# ")
-        terminal.type("cat note; boot-check shape; echo status $?; sleep 1000\n")
-        terminal.expect("from the host\\s+status 0")
+        terminal.type("cat note; boot-check shape; echo status $?\n")
+        terminal.expect("from the host\\s+status 0\\s+guest:/host# ")
+        # Bash loses a Ctrl-C that comes while it starts a program.
+        terminal.type("sh -c 'echo $((6 * 7)); exec sleep 1000'\n")
+        terminal.expect("42")
         terminal.type("\x03")
         terminal.expect("# ")
         terminal.type("exit\n")
