@@ -42,6 +42,7 @@ test-real: setup-dev
 	$(BIN)/pytest -m '(guest or lab) and not long' $(ARGS)
 
 test-long: setup-dev
+	@scripts/install-packages clang-19 lld-19 llvm-19
 	$(BIN)/pytest -m long $(ARGS)
 
 test-fast: setup-dev

@@ -18,7 +18,7 @@ class Target:
     work: str
     at_most: float | None = None
     times_bare: float | None = None
-    beats_peers: bool = False
+    beats: tuple[str, ...] = ()
     unit: str = "s"
 
     def judged(self, medians: dict[str, float]) -> list[tuple[str, bool]]:
@@ -29,8 +29,7 @@ class Target:
             ratio = own / medians[BARE]
             label = f"{ratio:.2f} times bare make and QEMU (target: {self.times_bare})"
             checks.append((label, ratio <= self.times_bare))
-        if self.beats_peers:
-            checks += [(f"Faster than {peer}", own < medians.get(peer, 0)) for peer in PEERS]
+        checks += [(f"Faster than {peer}", own < medians.get(peer, 0)) for peer in self.beats]
         return checks
 
 
@@ -38,7 +37,8 @@ TARGETS = {
     "edit": Target(
         "From an edit of mm/memory.c to a `smoke` verdict on three architectures", 60, 1.15
     ),
-    "peers": Target("The same on x86_64 only", beats_peers=True),
+    "peers": Target("The same on x86_64 only", beats=tuple(PEERS)),
+    "exec": Target("`exec` of a C reproducer on a built x86_64 kernel", beats=("virtme-ng",)),
     "unchanged": Target("Time until the guest starts, with nothing changed (no make)", 1),
     "back": Target(
         "Time until the guest starts, after returning to a source built before (no make)"

@@ -101,10 +101,17 @@ class VirtmeNg(BareTools):
         _peer("vng", "--build", *how, *variables, cwd=self.linux)
 
     def boot(self) -> None:
+        self._run("uname")
+
+    def compile_and_run(self, source: Path) -> None:
+        process.run(["gcc", "-O2", "-pthread", "-o", source.with_suffix(""), source])
+        self._run(str(source.with_suffix("")))
+
+    def _run(self, program: str) -> None:
         size = ["--cpus", str(GUEST.cpus), "--memory", f"{GUEST.memory_mib}M"]
         how = ["--disable-kvm", "--disable-microvm", "--force-9p", "--skip-modules"]
         kernel = [f"O={self.folder}", "--append", self.arch.emulated_arguments]
-        if "Linux" not in _peer("vng", *size, *how, "--exec", "uname", *kernel, cwd=self.linux):
+        if "Linux" not in _peer("vng", *size, *how, "--exec", program, *kernel, cwd=self.linux):
             raise FarmError("virtme-ng's guest printed nothing")
 
 

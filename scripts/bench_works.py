@@ -24,6 +24,14 @@ FARM, BARE, PEERS = "faultfarm", "Bare make and QEMU", {"TuxMake": TuxMake, "vir
 X86 = "x86_64"
 BISECTED = ("memory", "mmap", "mprotect", "mremap", "madvise", "rmap", "gup", "swap")
 BREAKAGE = Path(__file__).parents[1] / "tests/farm/patches/warn.patch"
+REPRODUCER = """#include <stdio.h>
+#include <sys/mman.h>
+int main(void)
+{
+	char *page = mmap(0, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return *page + (puts("Linux ran NAME") < 0);
+}
+"""
 
 Sample = tuple[str, str, float]  # the row, the contender, and its seconds or MB
 
@@ -134,6 +142,25 @@ def peers(bench: Bench, rounds: int) -> Iterator[Sample]:
     return _after_edits("peers", bench, rounds, [X86], bench.working_peers())
 
 
+def reproducer(bench: Bench, rounds: int) -> Iterator[Sample]:
+    """Each round has a new program, which both must compile."""
+    source, peer = bench.folder / "repro.c", bench.peers["virtme-ng"]
+    assert isinstance(peer, VirtmeNg)
+    build_and_boot([peer])
+    bench.smoke([X86])
+
+    def with_virtme_ng() -> float:
+        began = time.monotonic()
+        peer.compile_and_run(source)
+        return time.monotonic() - began
+
+    command: list[str | Path] = ["exec", "--source", bench.linux, "--accel", "tcg", "--arch", X86]
+    entrants = {FARM: lambda: bench.farm(*command, source).seconds, "virtme-ng": with_virtme_ng}
+    for turn in range(rounds):
+        source.write_text(REPRODUCER.replace("NAME", secrets.token_hex(8)))
+        yield from _in_turn("exec", turn, entrants)
+
+
 def cached(bench: Bench, rounds: int) -> Iterator[Sample]:
     """Make is replaced by a program that fails, so a sample also proves that it was not called."""
     file, versions = bench.linux / "mm/memory.c", []
@@ -196,4 +223,7 @@ def commands(bench: Bench, rounds: int) -> Iterator[Sample]:
         yield "list", FARM, bench.farm("list").seconds
 
 
-WORKS = {work.__name__: work for work in (cold, edit, peers, cached, suites, bisect, commands)}
+WORKS = {
+    work.__name__: work
+    for work in (cold, edit, peers, reproducer, cached, suites, bisect, commands)
+}

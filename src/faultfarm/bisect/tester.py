@@ -15,7 +15,7 @@ from faultfarm.engine.context import Selection
 from faultfarm.errors import FarmError, InputError
 from faultfarm.kernel.source.origin import fetch
 from faultfarm.kernel.source.patches import Patch
-from faultfarm.kernel.source.prepare import Source, patched
+from faultfarm.kernel.source.prepare import Source, fitted
 from faultfarm.kernel.variants import find_arch
 from faultfarm.model.bisection import Question
 from faultfarm.model.probe import CrashSummary, Probe
@@ -144,7 +144,7 @@ class RunTester:
     @contextmanager
     def _opened(self, commit: str) -> Iterator[runs.ActiveRun]:
         if commit not in self._sources:
-            self._sources[commit] = patched(fetch(str(self.history.path), commit), self.patches)
+            self._sources[commit] = fitted(fetch(str(self.history.path), commit), self.patches)
         # With one seed for all boots, a failure that depends on it might never show.
         # A deterministic guest would then not even interleave its CPUs in another way.
         keeps_seed = self.keeps_seed and not self._is_deterministic

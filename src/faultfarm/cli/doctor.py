@@ -15,11 +15,11 @@ from faultfarm.errors import FarmError
 def doctor(arches: tuple[str, ...], results: Path, as_json: bool) -> int:
     """Check that this host has everything that a run needs.
 
-    If Debian packages are missing, print the command that installs them.
+    If packages are missing, print the command that installs them.
     """
     from dataclasses import asdict
 
-    from faultfarm.cli.requirements import check_host
+    from faultfarm.cli.requirements import check_host, install_command
     from faultfarm.kernel.variants import ARCHES, arch_names, find_arch
 
     checks = check_host([find_arch(name) for name in arch_names(arches) or ARCHES], results)
@@ -33,5 +33,5 @@ def doctor(arches: tuple[str, ...], results: Path, as_json: bool) -> int:
                 f"{'ok' if check.ok else 'MISSING':8} {check.name:32} {check.detail}".rstrip()
             )
         if packages:
-            click.echo(f"\nsudo apt-get install --no-install-recommends {' '.join(packages)}")
+            click.echo(f"\n{install_command(packages)}")
     return 0 if is_ready else FarmError.exit_status

@@ -8,7 +8,7 @@ from faultfarm.engine.multi_run import Unarchived
 from faultfarm.engine.preflight import check_request
 from faultfarm.errors import InputError
 from faultfarm.kernel.source.origin import Origin, commits_of, fetch
-from faultfarm.kernel.source.prepare import Source, patched, prepare_source
+from faultfarm.kernel.source.prepare import Source, fitted, patched, prepare_source
 from faultfarm.model.progress import Progress, TroublesOnly
 from faultfarm.model.request import Request
 from faultfarm.model.run import PartOf, Run
@@ -59,7 +59,7 @@ def _steps(request: Request, since: str | None) -> list[SeriesStep]:
     whole = prepare_source(request.kernel, since)
     ours = [patch for patch in whole.patches if patch.series]
     origins = _commits(request.kernel.source, since, whole.origin.commit) if since else []
-    steps = [SeriesStep(origin.subject or "", patched(origin, ours)) for origin in origins]
+    steps = [SeriesStep(origin.subject or "", fitted(origin, ours)) for origin in origins]
     if since and whole.origin.uncommitted:
         steps.append(SeriesStep("uncommitted edits", patched(whole.origin, ours)))
     for count, patch in enumerate(whole.patches, start=1):

@@ -1,5 +1,6 @@
 """What --toolchain chooses: the compiler of the kernel. The guest's programs always use GCC."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,10 @@ from faultfarm.system.registry import Registry
 
 @dataclass(frozen=True)
 class Toolchain:
-    """In the name of a program, {triplet} stands for the architecture's, as aarch64-linux-gnu."""
+    """In the name of a program, {triplet} stands for the architecture's, as aarch64-linux-gnu.
+
+    {llvm} stands for the suffix of the host's LLVM tools, as -19.
+    """
 
     name: str
     compiler: str
@@ -27,11 +31,24 @@ class Toolchain:
     def programs(self, arch: Variant) -> list[str]:
         """The compiler is first."""
         names = (self.compiler, *self.other_programs)
-        return [name.replace("{triplet}", arch.triplet) for name in names]
+        return [_with_llvm(name.replace("{triplet}", arch.triplet)) for name in names]
+
+    def variables(self) -> list[str]:
+        return [re.sub("^LLVM=$", "LLVM=1", _with_llvm(each)) for each in self.make_variables]
+
+
+def _with_llvm(text: str) -> str:
+    """Debian's newer versions have only numbered names. The plain name comes first."""
+    if "{llvm}" not in text:
+        return text
+    suffixes = ["", *(f"-{version}" for version in range(40, 12, -1))]
+    return text.replace("{llvm}", next((s for s in suffixes if shutil.which(f"clang{s}")), ""))
 
 
 GCC = Toolchain("gcc", "{triplet}-gcc", ("{triplet}-as", "{triplet}-ld"))
-TOOLCHAINS = Registry("toolchain", [GCC])
+CLANG = Toolchain("clang", "clang{llvm}", ("ld.lld{llvm}", "llvm-ar{llvm}"), ("LLVM={llvm}",))
+TOOLCHAINS = Registry("toolchain", [GCC, CLANG])
+_ADVICE = {"gcc": "; see `faultfarm doctor`", "clang": "; install clang, lld and llvm"}
 
 
 def fingerprint(arch: Variant, toolchain: Toolchain = GCC) -> list[object]:
@@ -39,10 +56,10 @@ def fingerprint(arch: Variant, toolchain: Toolchain = GCC) -> list[object]:
     identities: list[object] = []
     for name in toolchain.programs(arch):
         if not (path := shutil.which(name)):
-            advice = "; see `faultfarm doctor`" * (toolchain is GCC)
+            advice = _ADVICE.get(toolchain.name, "")
             raise FarmError(f"{name} is not installed{advice}")
         identities.append(identity(Path(path)))
-    return [compiler_version(arch, toolchain), *identities, *toolchain.make_variables]
+    return [compiler_version(arch, toolchain), *identities, *toolchain.variables()]
 
 
 def compiler_version(arch: Variant, toolchain: Toolchain = GCC) -> str:

@@ -1,8 +1,7 @@
 """What --arch chooses: an architecture with its config, emulated CPU and boot arguments.
 
 A new architecture is an entry in ARCHES and kernel/config/arch-NAME.config. A variant of one is
-
-    VARIANTS.register(ARCHES["arm64"].derive("arm64-64k", fragments=(...), reads_back=(...)))
+derived from it, and is tested only on request.
 """
 
 from collections.abc import Iterable
@@ -42,6 +41,9 @@ class Variant:
     sign: str  # a pattern for lines that only its kernels print
     u_boot: int  # its number in an image header
     emulated_arguments: str = ""  # boot arguments that avoid the emulator's flaws
+    # The first QEMU that needs no `emulated_arguments`, and the first that can run patched code
+    arguments_needless_from: tuple[int, ...] | None = None
+    jump_labels_from: tuple[int, ...] | None = None
     qemu_options: tuple[str, ...] = ()  # pairs of an option and its value
     rtc_register: int | None = None  # its address, if QEMU's machine has no rtc-time property
     fragments: tuple[str, ...] = ()  # more config: assignments, or files in kernel/config/
@@ -91,6 +93,7 @@ ARCHES = {
             config_symbol="CONFIG_X86_64",
             elf_machine=62,
             usual_files=1200,
+            jump_labels_from=(8, 1),
             # Each emulated CPU would spend a quarter of a second on a poor calibration.
             emulated_arguments="lpj=25000000",
         ),
@@ -138,6 +141,7 @@ ARCHES = {
             elf_machine=21,
             # Before 9.1, QEMU's tlbie does not wait for the other CPUs, and writes get lost.
             emulated_arguments="disable_tlbie",
+            arguments_needless_from=(9, 1),
             # Any variable makes QEMU format the NVRAM. Linux logs errors about a blank one.
             qemu_options=("-prom-env", "oem-banner=faultfarm"),
         ),
@@ -145,7 +149,32 @@ ARCHES = {
 }
 
 
-VARIANTS = Registry("architecture", ARCHES.values())
+VARIANTS = Registry(
+    "architecture",
+    [
+        *ARCHES.values(),
+        ARCHES["arm64"].derive(
+            "arm64-64k",
+            fragments=("CONFIG_ARM64_64K_PAGES=y",),
+            append="default_hugepagesz=2M",  # not 512 MiB, of which a guest could hold none
+            reads_back=(("page_size", "65536"),),
+        ),
+        ARCHES["arm64"].derive(
+            "arm64-16k",
+            emulated_cpu="neoverse-n1",  # the Cortex-A72 has no 16 KiB granule
+            fragments=("CONFIG_ARM64_16K_PAGES=y",),
+            reads_back=(("page_size", "16384"),),
+        ),
+        ARCHES["ppc64le"].derive(
+            "ppc64le-hash",
+            machine="pseries,x-vof=on,cap-hpt-max-page-size=16M",
+            fragments=("CONFIG_PPC_64S_HASH_MMU=y",),
+            append="disable_radix",
+            emulated_arguments="",  # the hash MMU cannot do without tlbie
+            reads_back=(("mmu", "hash"),),
+        ),
+    ],
+)
 
 
 def find_arch(name: str) -> Variant:

@@ -175,7 +175,7 @@ class KernelOptions:
         OptionSpec(
             "--toolchain",
             "The compiler for the kernel.  [default: gcc]",
-            "NAME",
+            "gcc|clang",
             "kernel",
             completes="toolchains",
             parse=lambda name: name.strip().lower(),
@@ -221,7 +221,8 @@ class RunOptions:
         tuple[str, ...],
         OptionSpec(
             "--arch",
-            "Test this architecture; repeatable.  [default: all three]",
+            "Test this architecture, or the variant arm64-64k, arm64-16k or ppc64le-hash; "
+            "repeatable.  [default: all three architectures]",
             "x86_64|arm64|ppc64le",
             is_repeatable=True,
             completes="arches",

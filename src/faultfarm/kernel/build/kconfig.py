@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from faultfarm.errors import InputError
@@ -62,6 +62,8 @@ class Platform:
     defconfig: str | None = None  # to start from, instead of allnoconfig
     modules: tuple[str, ...] = ()
     dtb: str | None = None  # under arch/*/boot/dts, unless it is absolute
+    # Options that the architecture's fragment sets only to work around flaws that it does not have
+    needless: tuple[str, ...] = field(default=(), repr=False)
 
 
 VIRTUAL = Platform()
@@ -85,6 +87,8 @@ def wanted_options(
     ]
     loader = ["CONFIG_MODULES=y"] * bool(platform.modules)
     options = given_options([*map(str, fragments), *loader, *platform.kconfig, *request.kconfig])
+    own = (f"arch-{arch.base}.config", f"guest-{arch.base}.config")
+    options = [o for o in options if o.name not in platform.needless or o.origin not in own]
     return list({option.name: option for option in options}.values())
 
 

@@ -94,7 +94,7 @@ class BuildTree:
             f"ARCH={self.arch.kbuild}",
             f"CROSS_COMPILE={self.arch.tool('')}",
             f"CC=ccache {self.toolchain.programs(self.arch)[0]}",
-            *self.toolchain.make_variables,
+            *self.toolchain.variables(),
             *KBUILD_FLAGS,
             f"CFLAGS_debug_locks.o=-include {_SWITCH_FILE}",
             *arguments,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from faultfarm.errors import FarmError, InputError
 from faultfarm.kernel.source.diff import ADVICE, COLOUR
 from faultfarm.kernel.source.links import require_self_contained
-from faultfarm.kernel.source.patches import Patch
+from faultfarm.kernel.source.patches import Patch, series_versions
 from faultfarm.kernel.source.store import Store, editing
 from faultfarm.system import process
 from faultfarm.system.cache import digest, identity
@@ -51,6 +51,12 @@ def _apply(store: Store, patch: Patch, hint: str) -> str | None:
         raise store.damaged(complaint)
     if not store.attempt(*command, "--reverse", "--check", feed=patch.text).returncode:
         raise InputError(f"{patch.name} does not apply: the source already has this patch")
+    if patch.series:
+        lines = " and ".join(series_versions(patch.series))
+        raise InputError(
+            f"{patch.name} does not apply: {_failed_hunk(patch, complaint)}\n"
+            f"The series {patch.series} is written for Linux {lines}; leave it out of --series."
+        )
     if damage := _damage(store, patch):
         raise InputError(f"{patch.name} does not apply, and looks mangled: {damage}; {ADVICE}")
     raise InputError(f"{patch.name} does not apply: {_failed_hunk(patch, complaint)}{hint}")

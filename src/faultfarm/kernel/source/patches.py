@@ -14,6 +14,7 @@ from faultfarm.kernel.source.posting import series_in
 from faultfarm.kernel.source.subject import parse_subject
 from faultfarm.system.paths import SERIES
 
+FIRST_LINE = "6.12"  # of every series; its ports are in folders named linux-VERSION
 _PATCH_NAME = re.compile(r"[^.].*\.(patch|diff|eml|mbox|mbx)(\.(gz|bz2|xz|zst))?", re.IGNORECASE)
 
 
@@ -45,6 +46,32 @@ def series_folder(name: str) -> Path:
     return SERIES / name
 
 
+def series_versions(name: str) -> dict[str, Path]:
+    """The folder for each release line that the series is written for, the oldest first."""
+    folder = series_folder(name)
+    ports = {path.name.removeprefix("linux-"): path for path in folder.glob("linux-*")}
+    return {FIRST_LINE: folder} | dict(sorted(ports.items(), key=lambda port: _numbers(port[0])))
+
+
+def for_version(patches: Sequence[Patch], version: str) -> list[Patch]:
+    """The same, with each series as written for the latest line that is not after `version`."""
+    ours = []
+    for name in dict.fromkeys(patch.series for patch in patches if patch.series):
+        versions = series_versions(name)
+        fitting = [line for line in versions if _numbers(line) <= _numbers(version)]
+        ours += _series(name, versions[fitting[-1] if fitting else FIRST_LINE])
+    return [*ours, *(patch for patch in patches if not patch.series)]
+
+
+def _numbers(version: str) -> list[int]:
+    return list(map(int, version.split(".")))
+
+
+def _series(name: str, folder: Path) -> list[Patch]:
+    mails = [mail for path in patch_files(folder) for mail in read_mails(path)]
+    return [_patch(mail, name) for mail in mails if not mail.is_cover_letter]
+
+
 def patch_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if _PATCH_NAME.fullmatch(path.name))
 
@@ -52,8 +79,7 @@ def patch_files(folder: Path) -> list[Path]:
 def find_patches(series: Sequence[str], given: Sequence[str]) -> PatchStack:
     stack = PatchStack()
     for name in series:
-        mails = [mail for path in patch_files(series_folder(name)) for mail in read_mails(path)]
-        stack.patches += [_patch(mail, name) for mail in mails if not mail.is_cover_letter]
+        stack.patches += _series(name, series_folder(name))
     parts = []
     for item in given:
         mails, notes = _read(item)

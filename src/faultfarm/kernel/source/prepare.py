@@ -17,7 +17,7 @@ from faultfarm.kernel.source.origin import (
     has_history,
     is_local,
 )
-from faultfarm.kernel.source.patches import Patch, find_patches
+from faultfarm.kernel.source.patches import Patch, find_patches, for_version
 from faultfarm.kernel.source.store import Store
 from faultfarm.model.request import KernelRequest
 
@@ -49,7 +49,7 @@ def prepare_source(request: KernelRequest, since: str | None = None) -> Source:
     stack = find_patches(request.series, request.patches)
     origin, notes = _origin(request, stack.base)
     try:
-        source = patched(origin, stack.patches)
+        source = fitted(origin, stack.patches)
     except InputError as error:
         raise InputError("\n".join([str(error), *(f"note: {note}" for note in notes)])) from None
     source = replace(source, notes=[*stack.notes, *notes, *source.notes])
@@ -112,6 +112,13 @@ def _origin(request: KernelRequest, base: str | None) -> tuple[Origin, list[str]
     if base and not (origin.commit or "").startswith(base):
         return origin, [f"the patches were written for {base[:12]}, which is not this source"]
     return origin, []
+
+
+def fitted(origin: Origin, patches: list[Patch]) -> Source:
+    """As `patched`, with each series in its form for the origin's version."""
+    if any(patch.series for patch in patches):
+        patches = for_version(patches, _version(origin.tree))
+    return patched(origin, patches)
 
 
 def patched(origin: Origin, patches: list[Patch]) -> Source:

@@ -1,6 +1,8 @@
 """QEMU's command line. The guest has no network and no disks."""
 
 import functools
+import re
+import shutil
 
 from faultfarm.kernel.variants import Variant
 from faultfarm.suites.schema import GuestSpec
@@ -12,6 +14,12 @@ from faultfarm.targets.guest import BootSpec
 def qemu_version(arch: Variant) -> str:
     banner = process.run([arch.qemu, "--version"]).splitlines()[0]
     return banner.replace(" emulator version", "")
+
+
+def is_at_least(arch: Variant, release: tuple[int, ...] | None) -> bool:
+    if not release or not shutil.which(arch.qemu):
+        return False
+    return tuple(map(int, re.findall(r"\d+", qemu_version(arch))[:2])) >= release
 
 
 def machine_options(

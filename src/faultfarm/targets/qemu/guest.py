@@ -83,7 +83,7 @@ def running(
         errors = stack.enter_context(tempfile.TemporaryFile("a+b"))
         ours, theirs = map(stack.enter_context, socket.socketpair())
         whole = [*command, "-chardev", f"socket,id=monitor,fd={theirs.fileno()}"]
-        whole += ["-mon", "chardev=monitor,mode=control"]
+        whole += ["-qmp", "chardev:monitor"]
         qemu = stack.enter_context(
             process.spawn(whole, env=env, stdin=stdin, stderr=errors, pass_fds=[theirs.fileno()])
         )

@@ -8,12 +8,14 @@ from typing import Any
 
 from faultfarm.errors import FarmError, InputError
 from faultfarm.instruments.base import INSTRUMENTS
+from faultfarm.kernel.build.kconfig import Platform
 from faultfarm.kernel.variants import Variant
 from faultfarm.model.options import Accel
 from faultfarm.model.progress import Progress
 from faultfarm.targets.base import EmptyBoot, Machine, Target
 from faultfarm.targets.guest import BootSpec, Guest
 from faultfarm.targets.qemu import kvm
+from faultfarm.targets.qemu.command import is_at_least
 from faultfarm.targets.qemu.deterministic import start_deterministic
 from faultfarm.targets.qemu.guest import start_qemu
 
@@ -27,6 +29,9 @@ class QemuMachine(Machine):
         super().__init__(arch)
         self._arguments = arguments
         self._accel = accel  # "auto" until it is prepared
+        # Not with "auto", since KVM can be tried only once a kernel is built.
+        if accel == "kvm" or is_at_least(arch, arch.jump_labels_from):
+            self.platform = Platform(needless=("CONFIG_JUMP_LABEL",))
 
     def prepare(self, empty_boot: EmptyBoot, progress: Progress) -> None:
         use_kvm = self._accel != "tcg" and kvm.known_answer(self.arch)
@@ -42,7 +47,9 @@ class QemuMachine(Machine):
         return "the guest ran under KVM; add --accel tcg" if self._accel == "kvm" else None
 
     def boot_arguments(self) -> str:
-        return f"{self.arch.console} {self.arch.emulated_arguments * (self._accel == 'tcg')}"
+        arch = self.arch
+        has_flaws = self._accel == "tcg" and not is_at_least(arch, arch.arguments_needless_from)
+        return f"{arch.console} {arch.emulated_arguments * has_flaws}"
 
     @property
     def uses_kvm(self) -> bool:
