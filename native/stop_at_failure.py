@@ -20,6 +20,11 @@ REPORTS = ("dump_stack_lvl", "panic", "sched_show_task")
 CHECKS = tuple(f"{abi}sys_sched_rr_get_interval" for abi in ("__x64_", "__arm64_", ""))
 X86_NAMES = {"rip": "ip", "rsp": "sp", "rbp": "bp", "rsi": "si", "rdi": "di"}
 X86_NAMES |= {f"r{x}x": f"{x}x" for x in "abcd"} | {f"r{n}": f"r{n}" for n in range(8, 16)}
+PER_CPU = ("SP_EL0", "TPIDR_EL1", "gs_base", "k_gs_base", "cs", "cpsr", "msr")
+
+
+def has(frame, register):
+    return bool(frame.architecture().registers().find(register))
 
 
 def saved_registers(regs, architecture):
@@ -38,8 +43,10 @@ class ThroughTrap(gdb.unwinder.Unwinder):
         super().__init__("faultfarm")
         self.sp, self.pc = frame.read_register("sp"), frame.read_register("pc")
         saved = saved_registers(regs, frame.architecture().name())
+        # The trap leaves the others alone, and $lx_current() reads one of them.
+        self.registers = {name: frame.read_register(name) for name in PER_CPU if has(frame, name)}
         # gdb takes a caller's address for a return address, and looks at the byte before it.
-        self.registers = {
+        self.registers |= {
             name: gdb.Value(int(value) + (not place)).cast(frame.read_register(name).type)
             for place, (name, value) in enumerate(saved.items())
         }

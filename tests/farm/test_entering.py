@@ -13,7 +13,7 @@ from helpers import ARCHES, FAULTFARM, PATCHES
 
 pytestmark = pytest.mark.guest
 
-SILENCE_SECONDS = 900  # a build says something twice a minute
+SILENCE_SECONDS = 300  # a build says something twice a minute
 
 
 class Terminal:
@@ -123,6 +123,8 @@ def test_gdb_stops_at_the_crash_with_the_runs_own_source(farm, arch):
         assert 0 < int(end, 16) - int(start, 16) < 1 << 30
         terminal.type("print $lx_current().comm\n")
         terminal.expect('"fault-kinds')
+        terminal.type("lx-version\n")
+        terminal.expect("Linux version 6")
         terminal.type("quit\n")
 
 

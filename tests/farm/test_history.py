@@ -42,6 +42,7 @@ def test_an_old_failure_does_not_hide_a_new_crash(made):
     made.run("fail", crash="WARNING in old()")
     assert not history(made, made.run("fail", crash="WARNING in old()")).is_new
     assert history(made, made.run("fail", crash="BUG in new()")).is_new
+    assert history(made, made.run("fail")).is_new
 
 
 def test_a_patch_is_held_against_its_branch_and_leaves_it_clean(made):
@@ -49,6 +50,7 @@ def test_a_patch_is_held_against_its_branch_and_leaves_it_clean(made):
     found = history(made, made.run("fail", patch="try this"))
     assert (found.is_new, found.last_good.id) == (True, good)
     assert list(failing(made)) == [("main + try this", "x86_64")]
+    assert found.first_bad.kernel_name == found.first_bad.id  # not the commit under the patch
 
 
 def test_a_pushed_branch_is_held_against_its_base(made):
@@ -143,7 +145,7 @@ def test_a_rerun_of_a_known_crash_is_not_new(made):
     found = history(made, made.run("fail", crash="BUG in f()", rerun_of=again))
     assert (found.is_new, found.first_bad.id, found.last_good.id) == (False, first, good)
     assert history(made, made.run("fail", crash="BUG in g()", rerun_of=first)).is_new
-    assert not history(made, made.run("fail", rerun_of="pruned")).is_new
+    assert history(made, made.run("fail", rerun_of="pruned")).is_first
 
 
 def test_the_base_of_a_push_that_the_release_tested_is_no_branch(made):

@@ -6,7 +6,7 @@ import signal
 from contextlib import contextmanager
 
 import pytest
-from archives import crawl
+from archives import Parsed, crawl
 from helpers import FAKES, behave, finished, git
 from histories import before_each_boot, commit, reverts_cleanly, wait_for
 from playwright.sync_api import expect
@@ -99,7 +99,10 @@ def test_a_push_through_its_bisection_a_stop_and_the_resumption(made, page, remo
         expect(page.locator("#broke")).to_contain_text(f"culprit {culprit[:12]}")
     catalog = made.catalog()
     assert [branch.name for branch in catalog.branches] == ["my-branch"]
-    assert all(summary.part_of for summary in catalog.summaries.values())
+    assert all(catalog.owners("runs", summary) for summary in catalog.summaries.values())
+    (tip,) = catalog.branches[0].summaries
+    assert tip in catalog.search("innocent 0 " + git(tree, "rev-parse", "HEAD~3")[:9])
+    assert f"culprit {culprit[:12]}" in Parsed(made.client().get(f"/runs/{tip.id}/").text).text
     assert every_link_works(made)
 
 
@@ -144,7 +147,7 @@ def test_a_comparison_and_its_runs_link_to_each_other_from_the_start(made, page,
             "compare", *fake_farm.defaults[:-1], FAKES / "timed.yaml", *variants
         )
         try:
-            page.locator("#now tr", has_text="faultfarm compare").get_by_role("link").click()
+            page.locator("#now tr", has_text="old and new").get_by_role("link").click()
             page.locator("tr", has_text="new").get_by_role("link").click()
             page.locator("p", has_text="Part of the comparison").get_by_role("link").click()
         finally:

@@ -40,7 +40,7 @@ def test_a_run_under_way_has_the_address_that_it_will_keep(made):
         told.doing("arm64", "building")
         told.result(Result(id="victim", arch="x86_64", outcome="fail", reason="it broke"))
         assert (
-            f"{staging.id} run ● running arm64: building 1 fail"
+            f"{staging.id} run ● running arm64: building · 1 fail"
             in Parsed(client.get("/").text).text
         )
         assert "it broke" in client.get(f"/runs/{staging.id}/index.html").text

@@ -252,7 +252,7 @@ def test_a_list_that_is_cut_says_so_and_leads_to_the_rest(made):
     pages = {path: page.text for path, page in crawl_folder(made.site).items()}
     assert "These are the latest 8. All 10 sightings" in pages["crashes.html"]
     assert all(run in pages[paths.crash("BUG in f()")] for run in runs)
-    assert "5 of 10 failures, 10 new" in pages["index.html"]
+    assert "5 of 10 failures" in pages["index.html"]
     assert all(f"case-{n} " in pages["branches/main.debug/index.html"] for n in range(10))
     assert "These are the latest 8 of 9" in pages["index.html"]
 
@@ -293,3 +293,14 @@ def test_a_comparison_shows_its_letter_and_every_metric_that_it_tallies(made):
         int(n) for n, _ in tallied
     ]
     assert not re.search(r"rate\*? rate", Parsed(html).text)
+
+
+def test_a_comparison_with_cases_that_never_passed_says_so(made):
+    made.add_format_1()
+    path = made.archive.comparisons.document(OLD_COMPARISON)
+    comparison = json.loads(path.read_text())
+    comparison["variants"][0] |= {"verdict": "error", "run": made.run("error", reason="no pages")}
+    path.write_text(json.dumps(comparison))
+    text = Parsed(made.client().get(f"/comparisons/{OLD_COMPARISON}/").text).text
+    assert "Some cases did not pass, and are not compared." in text
+    assert "! error victim x86_64: no pages" in text

@@ -5,8 +5,9 @@ The search depends on nothing else, so to resume it is to run it again and answe
 
 import json
 import os
+import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -32,6 +33,15 @@ class BisectJournal:
         for entry in _entries(path):
             self._unheard[entry.key].append(entry.probe)
             self.length += 1
+
+    def keep_id(self, new: str, is_archived: Callable[[str], bool]) -> str:
+        """A bisection that was killed goes on under its id, which its runs refer to."""
+        earlier = re.findall(rb"(?m)^id ([\w-]+)$", self._path.read_bytes())
+        if earlier and not is_archived(earlier[-1].decode()):
+            return str(earlier[-1].decode())
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(f"\nid {new}")
+        return new
 
     def recall(self, key: str) -> Probe | None:
         """Each answer is given once."""

@@ -29,6 +29,7 @@ class Running:
     bisection: Bisection | None = None  # so far
     suspects: int = 0  # the commits that the bisection has left
     is_alive: bool = True
+    kernel: str = ""  # a run's, in a few words
 
 
 class _Announcer(Progress):
@@ -72,9 +73,11 @@ def announced(
     title: str,
     shown: Progress,
     part_of: PartOf | None = None,
+    kernel: str = "",
 ) -> Iterator[Progress]:
     """The same progress of a run, which the pages can see too."""
     with announced_work(archive, "runs", staging, title, part_of) as write:
+        write(kernel=kernel)
         yield _Announcer(shown, write)
 
 
@@ -89,7 +92,7 @@ def announced_work(
         with suppress(OSError):
             if time.time() - other.stat().st_mtime > _TIME_TO_LOCK and not is_held(other):
                 other.unlink()
-    with locked(path), path.open("ab", buffering=0) as file:
+    with locked(path), path.open("wb", buffering=0) as file:
 
         def write(**event: object) -> None:
             with suppress(OSError):  # a page's view of the work must not cost the work
@@ -128,6 +131,8 @@ def _replayed(path: Path) -> Running:
             work.title, work.started = event["title"], event["started"]
             work.collection = event.get("collection", "runs")
             work.part_of = PartOf.model_validate(part) if (part := event.get("part_of")) else None
+        elif "kernel" in event:
+            work.kernel = event["kernel"]
         elif "bisection" in event:
             bisection, work.suspects = event["bisection"], event["suspects"]
         elif "result" in event:

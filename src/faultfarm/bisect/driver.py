@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,8 +60,14 @@ def bisect(task: Task, archive: Archive, progress: Progress) -> Bisection:
         private_history(repository, good, bad) as history,
         archive.durable_staging() as staging,
         opened_journal(journal_path, afresh=task.afresh) as journal,
-        announced_work(archive, "bisections", staging, task.command, task.part_of) as announce,
+        ExitStack() as stack,
     ):
+        staging.id = journal.keep_id(
+            staging.id, lambda name: archive.bisections.folder(name).exists()
+        )
+        announce = stack.enter_context(
+            announced_work(archive, "bisections", staging, task.command, task.part_of)
+        )
         judges, step = (
             dict[str, Judge[Any]](),
             PartOf(collection="bisections", id=staging.id, role="step"),

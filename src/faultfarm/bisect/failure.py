@@ -83,7 +83,8 @@ class FailureJudge(Judge[Tally]):
             return evidence.why_useless
         if self._is_build:
             return "does not build" if evidence.shown else "builds"
-        return f"showed the failure in {evidence.shown} of {told} boot{'s' * (told > 1)}"
+        more = f"; {evidence.boots - told} more told nothing" * (evidence.boots > told)
+        return f"showed the failure in {evidence.shown} of {told} boot{'s' * (told > 1)}{more}"
 
     def signature(self) -> str:
         return self.followed.text if self.followed else ""

@@ -11,7 +11,7 @@ from faultfarm.compare.functions import function_costs
 from faultfarm.compare.series import Both, Series, series_of
 from faultfarm.compare.statistics import ALPHA, FIRST_LOOK, ROUNDS_FOR_A_CHANGE
 from faultfarm.errors import InputError
-from faultfarm.model.bisection import Mark, Question
+from faultfarm.model.bisection import UNFINISHED, Mark, Question
 from faultfarm.model.comparison import Metrics
 from faultfarm.model.run import Outcome, Result
 from faultfarm.suites.schema import Case
@@ -69,7 +69,7 @@ class MetricJudge(Judge[Samples]):
 
     def detail(self, evidence: Samples) -> str:
         if not evidence.rounds:
-            return "the baseline" if evidence.own else evidence.why_useless or "not measured"
+            return "the baseline" if evidence.own else evidence.why_useless or UNFINISHED
         series = self._series(evidence)
         levels, logs = series.levels(), series.log_ratios
         reached = f"{level(levels.after)} {levels.unit}".strip()
@@ -100,7 +100,7 @@ class MetricJudge(Judge[Samples]):
         return self.evidence[self.history.good]
 
     def _side(self, samples: Samples, *, firmly: bool) -> Mark:
-        if samples is self._baseline:
+        if samples is self.evidence.get(self.history.good):  # which may not be built yet
             return "good" if samples.own else "skip"
         if samples is self.evidence[self.history.bad]:
             return "bad" if self._gap else "skip"

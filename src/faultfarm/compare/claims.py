@@ -75,7 +75,7 @@ class Claim(Strict):
         if self.benefit:
             whole = f"the value that {self.benefit:.0%} of the gain would give"
         emulated = f"; under emulation, {self.as_counted().holds_if}" if self.counted else ""
-        return f"{self.metric} is {bounds} of {whole}{emulated}"
+        return f"{self.metric} is {bounds} times {whole}{emulated}"
 
     @property
     def can_be_counted(self) -> bool:

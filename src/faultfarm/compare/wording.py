@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from faultfarm.model.comparison import Comparison, FunctionCost, Measure
+from faultfarm.model.comparison import Comparison, FunctionCost, Measure, VariantInfo
 from faultfarm.model.costs import INSTRUCTIONS, LEAST_SHARED_WRITES
 from faultfarm.system.formatting import amount, change, counted, level, unit_after
 
@@ -13,7 +13,20 @@ LEAST_CAUSE = 0.15  # of the largest function's change
 
 def answers(comparison: Comparison) -> list[str]:
     """For each variant but the baseline, a sentence or two."""
-    return [_answer(comparison, variant.name) for variant in comparison.variants[1:]]
+    return [
+        _answer(comparison, variant.name) + _left_out(comparison, variant)
+        for variant in comparison.variants[1:]
+    ]
+
+
+def _left_out(comparison: Comparison, variant: VariantInfo) -> str:
+    """Changed outcomes are reported by name."""
+    is_sound = comparison.variants[0].verdict == variant.verdict == "pass"
+    is_said = not comparison.comparisons or any(
+        moved.variant == variant.name and moved.after.blames_kernel
+        for moved in comparison.outcome_changes
+    )
+    return "" if is_sound or is_said else " Some cases did not pass, and are not compared."
 
 
 def _answer(comparison: Comparison, variant: str) -> str:

@@ -42,7 +42,10 @@ def inputs_of(earlier: Run, archive: Archive) -> tuple[Request, Source]:
     origin = Origin(info.base_tree, info.commit, info.subject, info.branch, info.uncommitted)
     source = same_source(earlier.request, origin, patches)
     source = replace(
-        source, changed=info.changed or changed_by_patches(source), earlier=info.earlier
+        source,
+        changed=info.changed or changed_by_patches(source),
+        earlier=info.earlier,
+        commits=info.commits,
     )
     if (folder / DIFF_FILE).exists():
         source = replace(source, diff=(folder / DIFF_FILE).read_bytes().decode(errors="replace"))

@@ -191,7 +191,7 @@ def opened(
             staging.id, staging.started = inputs.id, inputs.started
             request = request.model_copy(update={"seed": inputs.request.seed})
             with announced(
-                archive, staging, _public(request).command(), progress, part_of
+                archive, staging, _public(request).command(), progress, part_of, source.name
             ) as shown:
                 context = RunContext(request, source, selection, staging, shown, part_of=part_of)
                 yield ActiveRun(context, target, [ArchRun(context, m) for m in machines], archive)
@@ -231,4 +231,5 @@ def _keep_source(source: Source, staging: StagingDir) -> SourceInfo:
         patches=patches,
         changed=source.changed,
         earlier=source.earlier,
+        commits=source.commits,
     )

@@ -135,6 +135,7 @@ class SourceInfo(DataModel):
     patches: list[PatchInfo] = []
     changed: list[str] = []  # the C, header and assembly files of the user's change
     earlier: list[str] = []  # those of them that lie under its patches and edits, on its branch
+    commits: list[str] = []  # "ID SUBJECT" of its branch's own commits, the newest first
 
 
 class BuildInfo(DataModel):

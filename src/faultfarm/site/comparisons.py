@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from faultfarm.archive.index.entry_summary import comparison_title, counted, size_of
 from faultfarm.compare import wording
+from faultfarm.compare.functions import MAX_FUNCTIONS
 from faultfarm.compare.text import comparison_text
 from faultfarm.errors import InputError
 from faultfarm.model.comparison import Comparison, Measure, verdicts_of
@@ -43,6 +44,8 @@ def comparison_page(site: Site, comparison: Comparison) -> Page:
         comparison=comparison,
         title=comparison_title(comparison),
         wording=wording,
+        runs=site.catalog.summaries,
+        max_functions=MAX_FUNCTIONS,
         letter=comparison_text(comparison, in_full=False),
         tables=list(_tables(comparison)),
         scalings=list(_scalings(comparison)),

@@ -29,7 +29,7 @@ class BrokenBranch(NamedTuple):
 
     @property
     def new(self) -> int:
-        return sum(failure.history.is_new for failure in self.failures)
+        return sum(f.history.is_new and not f.history.is_first for f in self.failures)
 
 
 def home_page(site: Site, seen: Iterable[str] = ()) -> Page:

@@ -62,19 +62,26 @@ def _push_rows(site: Site, works: list[Running]) -> Iterator[QueueRow]:
 
 
 def _work_row(work: Running, works: list[Running]) -> QueueRow:
-    title, detail = " · ".join(_activities(work, works)), tally(work.results.values())
+    title, detail = work.kernel, _activities(work, works)
     if work.collection == "comparisons":
-        title, detail = "", work.title
+        title = " and ".join(p.part_of.role for p in parts_under_way(work.id, works) if p.part_of)
+        detail = []
     elif bisection := work.bisection:
         title = f"{bisection.subject}: {counted(work.suspects, 'commit', 'commits')} left"
-        detail = " · ".join(_activities(work, works))
+    else:
+        title += f" ({work.part_of.role})" if work.part_of else ""
+        detail.append(tally(work.results.values()))
     age = duration(time.time() - work.started)
-    return QueueRow(work.collection, work.id, "running", title, detail, age)
+    return QueueRow(work.collection, work.id, "running", title, " · ".join(detail), age)
 
 
 def _activities(work: Running, works: list[Running]) -> list[str]:
     runs = [work] if work.collection == "runs" else parts_under_way(work.id, works)
-    return [f"{subject}: {text}" for run in runs for subject, text in run.activities.items()]
+    return [
+        f"{run.kernel} on " * (run is not work) + f"{subject}: {text}"
+        for run in runs
+        for subject, text in run.activities.items()
+    ]
 
 
 def parts_under_way(owner: str, works: list[Running]) -> list[Running]:

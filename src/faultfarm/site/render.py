@@ -102,6 +102,7 @@ def _templates() -> jinja2.Environment:
         "fragments": fragments,
         "paths": paths,
     }
+    templates.tests["taken"] = lambda note: note.startswith("took ")
     templates.filters |= {
         "amount": amount,
         "change": change,

@@ -31,7 +31,7 @@ class RunPages:
             page = paths.log_page_of(line)
             if not self.site.is_live and (file, page) not in self._static_log_pages:
                 return None
-            is_top = line % paths.LOG_PAGE_LINES == 1
+            is_top = max(1, line) % paths.LOG_PAGE_LINES == 1
             return to.page(paths.log(self.summary.id, file, page)) + ("" if is_top else f"#L{line}")
 
         branch = self.site.catalog.branch_of(self.summary)

@@ -187,7 +187,7 @@ def make_app(live: LiveSite, hosts: Collection[str] | None) -> flask.Flask:
         else:
             status, title, cause = error.code or 500, error.name, error.description or ""
         if status == 404:
-            cause = "The archive has no such page. A run may have been pruned."
+            cause = "The archive has no such page. It may have been pruned, or its command killed."
         if flask.request.path.startswith("/api/") or "site" not in flask.g:
             return {"error": cause}, status
         return _sent(entries.problem_page(site(), flask.request.path[1:], cause, title), status)

@@ -90,7 +90,8 @@ def _runs(site: Site) -> Iterator[Unit]:
         # "Failing since" may reach further back, to a run that is pruned one day.
         past += branch.summaries[:1] if branch and summary.troubles else []
         is_in_full = summary.id in (site.in_full or ())
-        stamp = f"{_stamp(past)} {is_in_full} {branch is None}"
+        pushes = filter(None, map(catalog.push_of, past if summary.troubles else ()))
+        stamp = f"{_stamp([*past, *pushes])} {is_in_full} {branch is None}"
         contents = functools.partial(_run, site, pages_of, summary)
         yield Unit(f"runs/{summary.id}", stamp, contents, is_in_full)
         near = [*catalog.elsewhere(summary).values(), *catalog.reruns.get(summary.id, ())]

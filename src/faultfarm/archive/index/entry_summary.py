@@ -50,11 +50,14 @@ def summarize_entry(
     match entry:
         case Comparison():
             baseline, *others = entry.variants
+            changed = [f"{c.case}: {c.after} in {c.variant}" for c in entry.outcome_changes]
             worse = [m for m in entry.comparisons if m.verdict == "worse"]
             return entry_summary._replace(
                 state=entry.verdict,
                 title=comparison_title(entry),
-                detail=counted(verdicts_of(entry.comparisons)) or "nothing was compared",
+                detail="; ".join(
+                    [*changed, counted(verdicts_of(entry.comparisons)) or "nothing was compared"]
+                ),
                 bases={variant.run: baseline.run for variant in others},
                 part_of=place_in(entry.part_of),
                 worse=[

@@ -22,11 +22,20 @@ class CaseHistory:
     first_bad: RunSummary | None  # of the unbroken failures up to the run
     last_good: RunSummary | None  # the pass before those
     flaky: str  # the evidence, if there is any
-    has_past: bool = True  # False for a run of no branch that has nothing to be compared with
+    culprit: tuple[str, str] | None = None  # the commit, and the push that has bisected it
+
+    @property
+    def is_first(self) -> bool:
+        """No earlier run has the case, so nothing tells whether a failure is new."""
+        return (
+            len(self.sightings) == 1
+            and self.first_bad is self.sightings[0][0]
+            and not self.last_good
+        )
 
     @property
     def is_new(self) -> bool:
-        return self.has_past and self.first_bad is self.sightings[-1][0]
+        return self.first_bad is self.sightings[-1][0]
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,6 @@ class Failure:
     outcome: str
     reason: str
     history: CaseHistory
-    culprit: tuple[str, str] | None = None  # the commit, and the push that has bisected it
 
 
 def history_of(catalog: Catalog, summary: RunSummary, key: CaseKey) -> CaseHistory:
@@ -48,8 +56,8 @@ def history_of(catalog: Catalog, summary: RunSummary, key: CaseKey) -> CaseHisto
     if sightings[-1][1].blames_kernel:
         first_bad, last_good = _since(catalog, summary, key)
     flaky = _flakiness(catalog, summary, key, sightings)
-    has_past = len(sightings) > 1 or bool(catalog.branch_of(summary))
-    return CaseHistory(sightings, first_bad, last_good, flaky, has_past)
+    culprit = first_bad and _culprit(catalog, first_bad, key)
+    return CaseHistory(sightings, first_bad, last_good, flaky, culprit)
 
 
 def _sightings(catalog: Catalog, summaries: list[RunSummary], key: CaseKey) -> Iterator[Sighting]:
@@ -66,8 +74,9 @@ def _since(
         if outcome is Outcome.PASS:
             return first_bad, other
         if outcome.blames_kernel:
-            # An old failure must not hide a new crash in the same case.
-            if titles and not titles & other.crash_titles(key):
+            # An old failure must not hide a new crash in the same case, nor the other way round.
+            earlier = other.crash_titles(key)
+            if (titles or earlier) and not titles & earlier:
                 break
             first_bad = other
     return first_bad, None
@@ -97,7 +106,9 @@ def failures_in(catalog: Catalog, summary: RunSummary) -> list[Failure]:
         Failure(summary, arch, case, outcome, reason, history_of(catalog, summary, (arch, case)))
         for arch, case, outcome, reason in summary.troubles
     ]
-    return sorted(found, key=lambda f: (not f.history.is_new, not f.history.first_bad))
+    return sorted(
+        found, key=lambda f: (not f.history.is_new, f.history.is_first, not f.history.first_bad)
+    )
 
 
 def failing_on(catalog: Catalog, branch: Branch) -> list[Failure]:
@@ -110,8 +121,7 @@ def failing_on(catalog: Catalog, branch: Branch) -> list[Failure]:
                 later = _sightings(catalog, recent[:place], key)
                 if not any(found is Outcome.PASS for _, found in later):
                     history = history_of(catalog, summary, key)
-                    culprit = _culprit(catalog, history.first_bad or summary, key)
-                    failures.append(Failure(summary, arch, case, outcome, reason, history, culprit))
+                    failures.append(Failure(summary, arch, case, outcome, reason, history))
     return sorted(failures, key=lambda f: (f.history.first_bad or f.summary).started, reverse=True)
 
 

@@ -51,7 +51,8 @@ class RunSummary(NamedTuple):
 
     @property
     def kernel_name(self) -> str:
-        return self.commit[:12] or self.id
+        """With patches or edits on top, the commit is not what was tested."""
+        return self.commit[:12] if self.commit and self.branch == self.unpatched else self.id
 
     @property
     def unlisted_failures(self) -> int:
@@ -135,6 +136,7 @@ def search_texts(run: Run) -> list[str]:
     cases = [result.id for result in run.results]
     cases += [test.id for result in run.results for test in result.subtests]
     change = [p.subject for p in run.source.patches] + run.source.changed if run.source else []
+    change += run.source.commits if run.source else []
     frames = [frame for crash in run.crashes for stack in crash.stacks for frame in stack.frames]
     places = [word for frame in frames for word in (frame.function, frame.location) if word]
     return [" ".join(dict.fromkeys(words)).lower() for words in (cases, change, places) if words]

@@ -18,8 +18,8 @@ _WITH_TYPES = (
     "kernel/sched/core.o lib/bug.o lib/maple_tree.o fs/userfaultfd.o fs/proc/task_mmu.o "
     "arch/*/kernel/traps.o arch/*/kernel/dumpstack.o arch/*/kernel/setup_percpu.o "
     "arch/*/kernel/cpu/common.o "
-    # The kernel's gdb scripts look up constants in these.
-    "kernel/irq/irqdesc.o kernel/time/hrtimer.o kernel/module/main.o"
+    # The kernel's gdb scripts look up constants and types in these.
+    "kernel/irq/irqdesc.o kernel/time/hrtimer.o kernel/module/main.o fs/namespace.o"
 )
 
 
@@ -40,7 +40,6 @@ def debug_info(
             tree.make(flags, "vmlinux", on_line=meter.on_line)
             if _functions(tree.path) != _functions(kernel.folder):
                 raise FarmError("the kernel's functions moved when it was compiled with types")
-            shutil.copyfile(tree.path / "vmlinux", entry / "vmlinux")
             tree.make("scripts_gdb")
             shutil.copyfile(tree.checkout / "scripts/gdb/vmlinux-gdb.py", entry / "vmlinux-gdb.py")
             only_python = shutil.ignore_patterns(".*", "__pycache__")
@@ -49,6 +48,8 @@ def debug_info(
                 if (tree.checkout / name).is_file():
                     (entry / "src" / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(tree.checkout / name, entry / "src" / name)
+            # After the sources, or gdb warns that they are newer.
+            shutil.copyfile(tree.path / "vmlinux", entry / "vmlinux")
             (entry / "checkout").write_text(str(tree.checkout))
 
     return checked("debuginfo", digest(kernel.folder.name, objects), fill)

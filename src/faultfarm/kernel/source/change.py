@@ -8,6 +8,7 @@ from faultfarm.kernel.source.store import Store
 from faultfarm.system import process
 
 CODE = (".c", ".h", ".S")
+MAX_COMMITS = 200  # that a run records of its branch
 
 _DIFF = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=d")
 
@@ -25,6 +26,12 @@ def uncommitted(commit_tree: str, tree: str) -> list[str]:
 
 def between_commits(repository: Path, before: str, after: str) -> list[str]:
     return _code(process.run(["git", "-C", repository, *_DIFF, before, after]))
+
+
+def commits_between(repository: Path, fork: str, tip: str) -> list[str]:
+    listing = ["log", "--no-show-signature", f"-{MAX_COMMITS}", "--format=%H %s", f"{fork}..{tip}"]
+    said = process.attempt(["git", "-C", repository, *listing])
+    return said.stdout.decode(errors="replace").split("\n")[:-1]
 
 
 def fork_from(repository: Path, commit: str, bases: Sequence[str]) -> str | None:

@@ -32,6 +32,15 @@ class Source:
     changed: list[str] = field(default_factory=list)  # the code files of the user's change
     earlier: list[str] = field(default_factory=list)  # those that only its branch's commits touch
     diff: str | None = None  # of the `latest` files; None if there are too many
+    commits: list[str] = field(default_factory=list)  # as SourceInfo has them
+
+    @property
+    def name(self) -> str:
+        """In a few words."""
+        origin, own = self.origin, [patch.subject for patch in self.patches if not patch.series]
+        base = " ".join(filter(None, [origin.branch, (origin.commit or "")[:12]]))
+        patches = own if len(own) < 2 else [f"{len(own)} patches"]
+        return " + ".join([base or f"Linux {self.version}", *patches])
 
     @property
     def latest(self) -> list[str]:
@@ -90,6 +99,8 @@ def _with_change(request: KernelRequest, source: Source, since: str | None) -> S
     changed = change.still_in(source.tree, names + branch)
     earlier = changed.difference(names) if changed.intersection(names) else set()
     source = replace(source, changed=sorted(changed), earlier=sorted(earlier))
+    if fork and origin.commit:
+        source = replace(source, commits=change.commits_between(folder, fork, origin.commit))
     is_branch = since or not changed.intersection(names)
     if fork and is_branch and 0 < len(changed) <= hunks.MAX_FILES:
         base = committed_tree(folder, fork)
