@@ -44,6 +44,7 @@ TARGETS = {
         "Time until the guest starts, after returning to a source built before (no make)"
     ),
     "cold": Target("Cold build of three architectures", times_bare=1.05),
+    "cold_x86": Target("Cold build of x86_64", times_bare=1.1),
     "suites": Target("The four quick suites on three architectures, with a warm cache", 180),
     "memory": Target("faultfarm's own memory use during those suites", 200, unit="MB"),
     "bisect": Target("One step of a bisection over mm/ commits", times_bare=1.2),
@@ -64,11 +65,11 @@ def cell(samples: list[float], unit: str) -> str:
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
 @click.option("--cold-rounds", type=click.IntRange(1), default=1, show_default=True)
 def bench(folder: Path, only: tuple[str, ...], rounds: int, cold_rounds: int) -> int:
-    """Fails if a target is missed. The trees in FOLDER are reused, except by the `cold` task."""
+    """Fails if a target is missed. The trees in FOLDER are reused, except by the cold builds."""
     state = Bench(folder)
     samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for name in only or WORKS:
-        for row, contender, value in WORKS[name](state, cold_rounds if name == "cold" else rounds):
+        for row, contender, value in WORKS[name](state, cold_rounds if "cold" in name else rounds):
             click.echo(f"{row:10} {contender:18} {value:8.2f}", err=True)
             samples[row][contender].append(value)
     click.echo(f"| Task | {' | '.join(CONTENDERS)} | Target |\n" + "|---" * 6 + "|")

@@ -105,17 +105,30 @@ def _in_turn(row: str, turn: int, entrants: dict[str, Callable[[], float]]) -> I
         yield row, name, entrants[name]()
 
 
-def cold(bench: Bench, rounds: int) -> Iterator[Sample]:
-    bare_tools = list(bench.bare_tools.values())
+def _from_nothing(row: str, bench: Bench, rounds: int, arches: Sequence[str]) -> Iterator[Sample]:
+    bare_tools = [bench.bare_tools[name] for name in arches]
+
+    def with_the_farm() -> float:
+        watched = bench.smoke(arches)
+        (bench.folder / f"{row}.log").write_text(
+            "".join(f"{when:7.1f} {line}" for when, line in watched.progress)
+        )
+        return watched.last(r" pass +build ")
+
     for turn in range(rounds):
         bench.farm.forget_builds()
         for tools in bare_tools:
             shutil.rmtree(tools.folder, ignore_errors=True)
-        entrants = {
-            BARE: lambda: build_and_boot(bare_tools, boot=False),
-            FARM: lambda: bench.smoke(list(ARCHES)).last(r" pass +build "),
-        }
-        yield from _in_turn("cold", turn, entrants)
+        entrants = {BARE: lambda: build_and_boot(bare_tools, boot=False), FARM: with_the_farm}
+        yield from _in_turn(row, turn, entrants)
+
+
+def cold(bench: Bench, rounds: int) -> Iterator[Sample]:
+    return _from_nothing("cold", bench, rounds, list(ARCHES))
+
+
+def cold_x86(bench: Bench, rounds: int) -> Iterator[Sample]:
+    return _from_nothing("cold_x86", bench, rounds, [X86])
 
 
 def _after_edits(
@@ -225,5 +238,5 @@ def commands(bench: Bench, rounds: int) -> Iterator[Sample]:
 
 WORKS = {
     work.__name__: work
-    for work in (cold, edit, peers, reproducer, cached, suites, bisect, commands)
+    for work in (cold_x86, cold, edit, peers, reproducer, cached, suites, bisect, commands)
 }
