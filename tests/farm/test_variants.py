@@ -4,7 +4,7 @@ import pytest
 
 pytestmark = [pytest.mark.guest, pytest.mark.long]
 
-SHORT_RACES = ("--suite", "races", "-k", "model-anon or model-thp or model-shmem or race-anon")
+SHORT_RACES = ("--suite", "races", "-k", "model-anon or model-mthp or model-shmem-sh or race-anon")
 
 
 def passes(farm, *kernel):

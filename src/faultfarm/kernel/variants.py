@@ -50,6 +50,7 @@ class Variant:
     append: str = ""  # more boot arguments
     reads_back: tuple[tuple[str, str], ...] = ()  # what the guest must report: page_size, mmu
     gigantic_pages: str = ""  # what the emulated CPU needs added for pages of 1 GiB
+    memory_mib: int | None = None  # of each guest in QEMU, in place of what its suite asks for
     defconfig: str = "defconfig"
     config_symbol: str = ""  # that only its kernels have
     elf_machine: int = 0
@@ -157,6 +158,7 @@ VARIANTS = Registry(
             "arm64-64k",
             fragments=("CONFIG_ARM64_64K_PAGES=y",),
             append="default_hugepagesz=2M",  # not 512 MiB, of which a guest could hold none
+            memory_mib=6144,  # with less, no node has a transparent huge page of 512 MiB
             reads_back=(("page_size", "65536"),),
         ),
         ARCHES["arm64"].derive(
@@ -171,6 +173,7 @@ VARIANTS = Registry(
             fragments=("CONFIG_PPC_64S_HASH_MMU=y",),
             append="disable_radix",
             emulated_arguments="",  # the hash MMU cannot do without tlbie
+            memory_mib=4096,  # its huge pages are of 16 MiB
             reads_back=(("mmu", "hash"),),
         ),
     ],

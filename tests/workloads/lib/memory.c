@@ -25,6 +25,34 @@ size_t pmd_size(void)
 	return size;
 }
 
+#ifdef __powerpc64__
+#define HAS_TWO_MMUS true
+#else
+#define HAS_TWO_MMUS false
+#endif
+
+/* "Radix" or "Hash" */
+bool read_mmu(char name[static 16])
+{
+	FILE *cpuinfo = HAS_TWO_MMUS ? fopen("/proc/cpuinfo", "re") : NULL;
+	bool found = false;
+	char line[256];
+
+	while (cpuinfo && !found && fgets(line, sizeof(line), cpuinfo))
+		found = sscanf(line, "MMU : %15s", name) == 1;
+	if (cpuinfo)
+		fclose(cpuinfo);
+	return found;
+}
+
+/* POWER's hash MMU has one page size for each slice of the address space, of 256 MiB or 1 TiB. */
+bool has_address_slices(void)
+{
+	char mmu[16];
+
+	return read_mmu(mmu) && !strcmp(mmu, "Hash");
+}
+
 /* Inaccessible address space, with at least a page to spare at each end */
 char *reserve(size_t bytes, size_t alignment)
 {
@@ -42,8 +70,9 @@ char *reserve(size_t bytes, size_t alignment)
 char *map_guarded(size_t bytes, int flags, int fd)
 {
 	size_t alignment = flags & MAP_HUGETLB ? huge_page_size() : pmd_size();
-	char *start = mmap(reserve(bytes, alignment), bytes, PROT_RW,
-			   flags | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+	bool needs_slice = flags & MAP_HUGETLB && has_address_slices();
+	char *start = mmap(needs_slice ? NULL : reserve(bytes, alignment), bytes, PROT_RW,
+			   flags | (needs_slice ? 0 : MAP_FIXED) | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
 	check(start != MAP_FAILED, "cannot map %zu bytes: %s", bytes, strerror(errno));
 	return start;

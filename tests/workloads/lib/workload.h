@@ -113,6 +113,8 @@ long read_field(const char *path, const char *name);
 /* memory.c */
 extern size_t page_size;
 size_t pmd_size(void);
+bool read_mmu(char name[static 16]);
+bool has_address_slices(void);
 char *reserve(size_t bytes, size_t alignment);
 char *map_guarded(size_t bytes, int flags, int fd);
 int memory_file(size_t bytes, unsigned int flags);

@@ -65,6 +65,8 @@ void choose_kind(const char *kind, uint64_t traits, long huge_kib)
 		if (!strcmp(kind, kinds[i].name))
 			region.traits = kinds[i].traits | traits;
 	check(region.traits, "unknown kind of memory %s", kind);
+	if (has(HUGETLB) && has_address_slices())
+		skip("the model puts small pages beside huge ones, which the hash MMU does not allow");
 	if (has_all(BACKGROUND | PRIVATE | HAS_FILE))
 		region.traits |= UNSEEN_COPIES;
 	region.unit = !has(HUGETLB) ? page_size : huge_kib ? (size_t)huge_kib << 10 : huge_page_size();

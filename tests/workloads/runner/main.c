@@ -16,26 +16,6 @@ static long taints(void)
 	       atol(text) & BAD_TAINTS : 0;
 }
 
-#ifdef __powerpc64__
-#define HAS_TWO_MMUS true
-#else
-#define HAS_TWO_MMUS false
-#endif
-
-/* "Radix" or "Hash" */
-static bool read_mmu(char name[static 16])
-{
-	FILE *cpuinfo = HAS_TWO_MMUS ? fopen("/proc/cpuinfo", "re") : NULL;
-	bool found = false;
-	char line[256];
-
-	while (cpuinfo && !found && fgets(line, sizeof(line), cpuinfo))
-		found = sscanf(line, "MMU : %15s", name) == 1;
-	if (cpuinfo)
-		fclose(cpuinfo);
-	return found;
-}
-
 static void say_hello(const char *unloaded)
 {
 	char text[RECORD_TEXT] = "", switches[256] = "", path[320], value[64];

@@ -12,6 +12,7 @@ from faultfarm.kernel.build.kconfig import Platform
 from faultfarm.kernel.variants import Variant
 from faultfarm.model.options import Accel
 from faultfarm.model.progress import Progress
+from faultfarm.model.request import Request
 from faultfarm.targets.base import EmptyBoot, Machine, Target
 from faultfarm.targets.guest import BootSpec, Guest
 from faultfarm.targets.qemu import kvm
@@ -32,6 +33,11 @@ class QemuMachine(Machine):
         # Not with "auto", since KVM can be tried only once a kernel is built.
         if accel == "kvm" or is_at_least(arch, arch.jump_labels_from):
             self.platform = Platform(needless=("CONFIG_JUMP_LABEL",))
+
+    def fit(self, request: Request) -> Request:
+        if request.memory_mib or not self.arch.memory_mib:
+            return request
+        return request.model_copy(update={"memory_mib": self.arch.memory_mib})
 
     def prepare(self, empty_boot: EmptyBoot, progress: Progress) -> None:
         use_kvm = self._accel != "tcg" and kvm.known_answer(self.arch)
