@@ -121,7 +121,8 @@ def test_a_settings_file_gives_way_to_the_command_line(fake_farm, tree):
     assert asked() == (2, True, [str(tree / ".own.yaml")])
     assert asked("--cpus", "8", "--suite", "smoke") == (8, True, ["smoke"])
     assert asked("--no-settings", "--suite", "smoke") == (None, False, ["smoke"])
-    for text, cause in (("cpu: 2", "cpu is not an option"), ("cpus: many", "--cpus")):
+    bad = {"cpu: 2": "cpu is not an option", "cpus: many": "--cpus", "patch:": "patch has no value"}
+    for text, cause in bad.items():
         settings.write_text(text)
         assert fake_farm.run().refuses(cause)
 

@@ -61,6 +61,8 @@ def _read(path: Path) -> dict[str, Any]:
             words += [option.flag] * validated(bool, given, f"{path}: {key}")
             continue
         for value in [given] if isinstance(given, str) else given:
+            if not value.strip():
+                raise InputError(f"{path}: {key} has no value")
             is_path = option.completes in ("files", "suites") and (path.parent / value).exists()
             words += [option.flag, str(path.parent / value) if is_path else value]
     try:

@@ -5,11 +5,13 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from faultfarm.kernel.build.kernel import Kernel
 from faultfarm.model.run import Frame
 from faultfarm.system import process
+
+if TYPE_CHECKING:  # the pages need titles, and start sooner without the build code
+    from faultfarm.kernel.build.kernel import Kernel
 
 
 class Spot(NamedTuple):
@@ -62,7 +64,7 @@ def _symbol_at(symbols: Sequence[Symbol], address: int) -> Symbol | None:
 
 
 class Symbols:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: "Kernel") -> None:
         self._kernel = kernel
 
     @cached_property

@@ -100,7 +100,17 @@ class Catalog:
         return users
 
     def push_of(self, summary: RunSummary) -> EntrySummary | None:
-        return next((o for o in self.owners("runs", summary) if o.collection == "pushes"), None)
+        return self._pushes.get(summary.id)
+
+    @cached_property
+    def _pushes(self) -> dict[str, EntrySummary]:
+        """By the id of a run. The first of its owners comes last, and so wins."""
+        return {
+            summary.id: owner
+            for summary in self.summaries.values()
+            for owner in reversed(self.owners("runs", summary))
+            if owner.collection == "pushes"
+        }
 
     @cached_property
     def branches(self) -> list[Branch]:
