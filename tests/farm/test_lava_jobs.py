@@ -121,6 +121,7 @@ def test_the_last_jobs_kernel_is_not_heard():
     ("said", "fault"),
     [
         ([("target", "error: timeout reading `a'."), BANNER], "the bootloader said: error"),
+        ([("target", "\rerror: timeout reading `a'."), BANNER], "the bootloader said: error"),
         ([BANNER, ("target", "[    0.000000] Kernel command line: quiet")], "changed the boot"),
     ],
 )

@@ -18,7 +18,7 @@ LAST_WORDS = re.compile(
 
 _STEP = re.compile(r"start: [\d.]+ ([\w-]+)")
 # LAVA overlooks these, and a kernel whose image did not load would be blamed for its panic.
-_LOAD_ERROR = re.compile(r"(?:^|(?<=\d[mH]))error: .*")
+_LOAD_ERROR = re.compile(r"(?:^|(?<=\r)|(?<=\d[mH]))error: .*")
 _BOOT_ERROR = re.compile(r"you need to load the kernel first|.*ipxe\.org/[0-9a-f]{8}\)")
 _BOOT_COMMAND = re.compile(r"(?:^|; )boot[imz]?\b")
 _FIRMWARE = re.compile(r"SeaBIOS|iPXE initialising|Open Source Network Boot|SLOF|U-Boot \d")
