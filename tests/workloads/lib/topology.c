@@ -20,8 +20,9 @@ static cpu_set_t read_list(const char *path)
 		long first = strtol(at, &at, 10);
 		long last = *at == '-' ? strtol(at + 1, &at, 10) : first;
 
-		while (first <= last)
-			CPU_SET(first++, &set);
+		/* musl's CPU_SET evaluates its argument three times. */
+		for (; first <= last; first++)
+			CPU_SET(first, &set);
 		at += *at != '\0';
 	}
 	return set;
