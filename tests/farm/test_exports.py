@@ -65,9 +65,32 @@ def test_kcidb_is_valid(made):
     assert len(reports[OLD_NEW]["checkouts"][0]["patchset_hash"]) == 64
 
 
+def test_kcidb_has_what_the_dashboard_filters_on(made):
+    made.add_format_1()
+    run = made.archive.runs.load(OLD_PANIC)
+    run.request = run.request.model_copy(
+        update={
+            "kernel": run.request.kernel.model_copy(update={"source": "https://a.test/mm.git/"})
+        }
+    )
+    for device_type, platform in ((None, f"qemu-{run.arches[0]}"), ("rpi4", "rpi4")):
+        run.boots[0].device_type = device_type
+        report = json.loads(export(run, "kcidb", made.archive))
+        kcidb_io.schema.V5_3.validate_exactly(report)
+        assert report["checkouts"][0]["tree_name"] == "mm"
+        assert {test["environment"]["misc"]["platform"] for test in report["tests"]} == {platform}
+        started = {item["start_time"] for item in report["builds"] + report["tests"]}
+        assert started == {run.started.isoformat()}
+
+
 def test_junit_is_well_formed_whatever_the_text(made):
     root = ElementTree.fromstring(exported(made, made.run("fail", crash=AWKWARD), "junit"))
     assert MARKUP in root.find(".//failure").get("message")
+
+
+def test_junit_has_the_reason_in_its_text_for_gitlab(made):
+    root = ElementTree.fromstring(exported(made, made.run("fail", reason="a lost page"), "junit"))
+    assert root.find(".//failure").text.startswith("a lost page")
 
 
 def test_mail_is_narrow_and_has_the_trace(made):

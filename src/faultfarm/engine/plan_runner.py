@@ -94,6 +94,7 @@ class PlanRunner:
             boot = BootInfo(
                 arch=self._arch,
                 machine=guest.machine,
+                device_type=machine.device_type,
                 timing=guest.timing,
                 command_line=spec.command_line,
                 qemu_command=list(guest.command),

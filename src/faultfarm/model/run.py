@@ -149,6 +149,7 @@ class BuildInfo(DataModel):
 class BootInfo(DataModel):
     arch: str
     machine: str
+    device_type: str | None = None  # in a lab
     timing: Timing
     command_line: str
     qemu_command: list[str] = []

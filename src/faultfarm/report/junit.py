@@ -29,12 +29,13 @@ def junit_xml(run: Run) -> str:
                 why = ElementTree.SubElement(case, tag, type=result.outcome.value)
                 why.set("message", strip_control_chars(result.reason))
                 traces = [crash_text(c) if c.stacks else c.report for c in crashes_in(run, result)]
-                why.text = strip_control_chars("\n\n".join(traces))
+                # GitLab shows the text, and not the message.
+                why.text = strip_control_chars("\n\n".join([result.reason, *traces]).strip())
     if run.verdict == "error" and root.find(".//error") is None:
         suite = ElementTree.SubElement(root, "testsuite", name="faultfarm")
         case = ElementTree.SubElement(suite, "testcase", name="verdict", classname="faultfarm")
         cause = (run.coverage and run.coverage.shortfall) or "no test passed or failed"
-        ElementTree.SubElement(case, "error", type="error", message=cause)
+        ElementTree.SubElement(case, "error", type="error", message=cause).text = cause
     for element in (root, *root):
         for name, tag in _TOTALS.items():
             element.set(name, str(sum(1 for _ in element.iter(tag))))

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from faultfarm.archive.folders import file_in
@@ -42,8 +42,9 @@ def kcidb_json(run: Run, folder: Path, origin: str) -> str:
         "tests": tests,
     }
     report: Json = {"version": {"major": 5, "minor": 3}}
+    common = {"origin": origin, "start_time": run.started.isoformat()}
     for kind, items in objects.items():
-        report[kind] = [_tidy({"origin": origin, **item}) for item in items]
+        report[kind] = [_tidy(common | item) for item in items]
     return json.dumps(report, indent=1) + "\n"
 
 
@@ -61,7 +62,7 @@ def _tidy(item: Json) -> Json:
 
 
 def _checkout(run: Run, folder: Path) -> Json:
-    found: Json = {"comment": describe_source(run), "start_time": run.started.isoformat()}
+    found: Json = {"comment": describe_source(run)}
     if not run.source or not run.request:
         return found
     source, url = run.source, run.request.kernel.source
@@ -70,6 +71,7 @@ def _checkout(run: Run, folder: Path) -> Json:
     # With uncommitted edits, what was tested is not that commit.
     is_commit = re.fullmatch(r"[0-9a-f]{40}", source.commit or "") and not source.uncommitted
     return found | {
+        "tree_name": PurePath(url).name.removesuffix(".git") or None,
         "git_repository_url": url if re.fullmatch(r"https://[\w./~:%+-]+", url, re.ASCII) else None,
         "git_repository_branch": source.branch,
         "git_commit_hash": source.commit if is_commit else None,
@@ -91,12 +93,20 @@ def _build(run: Run, arch: str) -> Json:
     }
 
 
+def _environment(run: Run, arch: str) -> Json | None:
+    if not (boot := next((boot for boot in run.boots if boot.arch == arch), None)):
+        return None
+    target = run.request.target if run.request else None
+    platform = boot.device_type or (f"qemu-{arch}" if target == "qemu" else target)
+    return {"comment": f"{boot.machine}, {boot.timing}", "misc": {"platform": platform}}
+
+
 def _tests(run: Run, arch: str) -> Iterator[Json]:
-    machine = next((f"{b.machine}, {b.timing}" for b in run.boots if b.arch == arch), None)
+    environment = _environment(run, arch)
     results = [result for result in run.results_on(arch) if result.id != BUILD or not run.request]
     tests = [test for result in results for test in _tests_of(run, result)]
     for test, path in zip(tests, unique_paths([test["path"] for test in tests]), strict=True):
-        yield test | {"path": path, "environment": machine and {"comment": machine}}
+        yield test | {"path": path, "environment": environment}
 
 
 def _tests_of(run: Run, result: Result) -> Iterator[Json]:

@@ -53,6 +53,7 @@ class Machine(ABC):
     """What boots the guests of one architecture, one after another."""
 
     platform = VIRTUAL  # what it needs of the kernel build
+    device_type: str | None = None  # in a lab
     timeouts = Timeouts()
     can_be_deterministic = False  # whether it may honour GuestSpec.deterministic
     announces_results = False  # whether the guest repeats each result for the target's own parser

@@ -34,6 +34,7 @@ class LavaMachine(Machine):
     ) -> None:
         """There is a `lab` once the run is attached to one."""
         super().__init__(arch)
+        self.device_type = board.device_type
         self.board, self.tags, self.platform = board, board.tags_for(request), board.platform
         # A large machine is long silent as it starts, and a serial line delivers in bursts.
         boot = board.boot_minutes * 60
