@@ -133,7 +133,7 @@ def test_doctor_names_the_packages_to_install(fake_farm, tmp_path):
     ("words", "offered"),
     [
         ("bis", "plain,bisect"),
-        ("run --arch p", "plain,ppc64le"),
+        ("run --arch p", "plain,ppc64le plain,ppc64le-hash"),
         ("run --suite hu", "plain,hugetlb"),
         ("run --suite ./", "file,./"),
         ("reproduce numa-tl", "plain,numa-tlb"),
@@ -144,7 +144,7 @@ def test_shell_completion(farm, words, offered):
     (farm.results / "runs/20260101-000000-abcd").mkdir(parents=True)
     farm.env = {"_FAULTFARM_COMPLETE": "bash_complete", "COMP_WORDS": f"faultfarm {words}"}
     farm.env["COMP_CWORD"] = str(len(words.split()))
-    assert farm().stdout.split() == [offered]
+    assert farm().stdout.split() == offered.split()
 
 
 def test_list_trusts_its_copy_only_beside_the_same_run(fake_farm):
