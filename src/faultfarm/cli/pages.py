@@ -1,5 +1,6 @@
 """The commands that publish the archive."""
 
+import gc
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def report(out: Path, in_full: int, results: Path, as_json: bool) -> None:
     from faultfarm.site.static import write_site
 
     written = write_site(Archive.existing(results), out, in_full)
+    gc.freeze()  # freeing a large catalog at exit would take a tenth of the command's time
     for problem in written.unreadable:
         warn(problem)
     home = (out.absolute() / "index.html").as_uri()

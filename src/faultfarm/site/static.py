@@ -6,7 +6,8 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -97,14 +98,15 @@ def _code_stamp() -> str:
     return digest(*sorted(path for name in folders for path in package.glob(f"{name}/*.*")))
 
 
-_jobs: dict[str, Callable[[], _Done]] = {}  # in a worker; they cannot be pickled
+_worker: tuple["_Writer", Iterator[Unit]]
 
 
-def _start_worker(store: IndexDatabase, jobs: Mapping[str, Callable[[], _Done]]) -> None:
+def _start_worker(writer: "_Writer", site: Site) -> None:
+    global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent shuts the pool down
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    store.reconnect()
-    _jobs.update(jobs)
+    site.catalog.store.reconnect()
+    _worker = writer, units(site)
 
 
 def _exit_with_parent() -> None:
@@ -115,7 +117,9 @@ def _exit_with_parent() -> None:
 
 
 def _run_job(path: str) -> _Done:
-    return _jobs[path]()
+    """A unit cannot be pickled, so the worker finds it again. Jobs come in the order of `units`."""
+    writer, remaining = _worker
+    return writer.write(next(unit for unit in remaining if unit.path == path))
 
 
 class _Writer:
@@ -125,39 +129,36 @@ class _Writer:
         self._site, self._out = site, out
 
     def write_all(self) -> None:
-        wanted, top = {unit.path: unit for unit in units(self._site)}, str(self._out)
-        gone = self.stamps.keys() - wanted
-        stale = [
-            unit
-            for path, unit in wanted.items()
-            if not (unit.stamp and self.stamps.get(path) == unit.stamp)
-            or not os.access(f"{top}/{path}", os.F_OK)
-        ]
-        self.stamps.update(dict.fromkeys(unit.path for unit in stale))
-        self._write_units([unit for unit in stale if unit.path != paths.HOME])
-        self._note(wanted[paths.HOME], self._write(wanted[paths.HOME]))  # after what it links to
+        gone = set(self.stamps)
+        count, fork = min(host.cores(), MAX_WORKERS), multiprocessing.get_context("fork")
+        pool = ProcessPoolExecutor(count, fork, partial(_start_worker, self, self._site))
+        jobs: list[tuple[Unit, Future[_Done]]] = []
+        try:
+            for unit in units(self._site):
+                gone.discard(unit.path)
+                if unit.path == paths.HOME:  # after what it links to
+                    for other, job in jobs:
+                        self._note(other, job.result())
+                if self._is_current(unit):
+                    continue
+                self.stamps[unit.path] = None
+                # Forked workers have the whole catalog, and write while the rest is checked.
+                if unit.is_large and self._site.catalog.store.is_shared:
+                    jobs.append((unit, pool.submit(_run_job, unit.path)))
+                else:
+                    self._note(unit, self.write(unit))
+        except BrokenProcessPool:
+            raise FarmError("a process that was writing pages has died") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
         for name in gone:
             path = self._out / name
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             del self.stamps[name]
 
-    def _write_units(self, stale: list[Unit]) -> None:
-        """The large ones go to forked processes, which have the whole catalog already."""
-        store = self._site.catalog.store
-        large = {unit.path: unit for unit in stale if unit.is_large and store.is_shared}
-        jobs = {path: partial(self._write, unit) for path, unit in large.items()}
-        count, fork = min(host.cores(), MAX_WORKERS), multiprocessing.get_context("fork")
-        pool = ProcessPoolExecutor(count, fork, partial(_start_worker, store, jobs))
-        try:
-            results = pool.map(_run_job, large)
-            for unit in (unit for unit in stale if unit.path not in large):
-                self._note(unit, self._write(unit))
-            for unit, done in zip(large.values(), results, strict=True):
-                self._note(unit, done)
-        except BrokenProcessPool:
-            raise FarmError("a process that was writing pages has died") from None
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def _is_current(self, unit: Unit) -> bool:
+        is_same = unit.stamp and self.stamps.get(unit.path) == unit.stamp
+        return bool(is_same) and os.access(f"{self._out}/{unit.path}", os.F_OK)
 
     def _note(self, unit: Unit, done: _Done) -> None:
         self.pages += done.pages
@@ -166,7 +167,7 @@ class _Writer:
         else:
             self.problems.append(f"{unit.path}: {done.problem}")
 
-    def _write(self, unit: Unit) -> _Done:
+    def write(self, unit: Unit) -> _Done:
         folder, pages = self._out / unit.path, 0
         # A run's own page is a unit of its own, which another process may be writing.
         stale = {p for p in folder.rglob("*") if not p.is_dir() and "index.html" not in p.name}
