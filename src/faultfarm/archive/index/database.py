@@ -6,7 +6,6 @@ import sqlite3
 import threading
 from array import array
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -66,7 +65,8 @@ class IndexDatabase:
 
     def _open(self, path: Path) -> None:
         try:
-            if self._connect(path) and self._is_sound():
+            self._connect(path)
+            if self._is_sound():
                 return
         except (sqlite3.DatabaseError, ValueError, TypeError) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
@@ -80,7 +80,7 @@ class IndexDatabase:
         summaries = (entry for entry in self.entries.values() if isinstance(entry, RunSummary))
         for (text,) in self._db.execute("SELECT json FROM memos"):
             json.loads(text)
-        return all(summary.layout in layouts for summary in summaries)
+        return all(summary.layout in layouts for summary in summaries) and not self._one(_FLAWS)
 
     @property
     def is_shared(self) -> bool:
@@ -93,15 +93,11 @@ class IndexDatabase:
         self._db = self._connections[-1]
         self._db.executescript(_SCHEMA)
 
-    def _connect(self, path: Path | str) -> bool:
-        """Returns whether SQLite finds it whole, which it checks while the entries are parsed."""
+    def _connect(self, path: Path | str) -> None:
         self._path = path
         self.reconnect()
-        rows = self._db.execute("SELECT shelf, id, is_card, json FROM entries").fetchall()
-        with ThreadPoolExecutor(1) as pool:
-            flaw = pool.submit(self._db.execute, _FLAWS)
-            self.entries = {(kind, name): _parsed(*stored) for kind, name, *stored in rows}
-        return not flaw.result().fetchall()
+        rows = self._db.execute("SELECT shelf, id, is_card, json FROM entries")
+        self.entries = {(collection, name): _parsed(*stored) for collection, name, *stored in rows}
 
     def refresh(self) -> bool:
         """Read what is new or changed in the archive. Returns whether anything was."""
