@@ -30,6 +30,8 @@ def one_case(*said, **fields):
         (["out SKIP: no THP", "end exit 4 0.1"], "skip", "no THP"),
         (["out SKIP: no THP", PASSED], "skip", "no THP"),
         (["out FAIL:", PASSED], "fail", "it gave no reason"),
+        (["out FAIL: 0", PASSED], "pass", ""),
+        (["out FAIL: lost a write", "out FAIL: 0", PASSED], "fail", "lost a write"),
         (["end exit 0"], "missing", "the case began and never ended"),
         (["end signal 99 1"], "fail", "killed by signal 99 (unknown)"),
         ([PASSED, "tainted 512"], "fail", "the kernel tainted itself"),

@@ -125,8 +125,9 @@ def _own_complaint(log: CaseLog, result: Result) -> str:
         more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
         return f"failed: {failed[0]}{more}"
     # A line of totals, as automake prints it, is no complaint.
-    if _has_said([line for line in log.output if line.split() != ["FAIL:", "0"]], "FAIL"):
-        return _last_said(log.output, "FAIL") or "it gave no reason"
+    output = [line for line in log.output if line.split() != ["FAIL:", "0"]]
+    if _has_said(output, "FAIL"):
+        return _last_said(output, "FAIL") or "it gave no reason"
     return ""
 
 
