@@ -126,8 +126,9 @@ class Maker:
         answer = Answer(id=claim.id, arch="x86_64", verdict="reproduced", posting=claim.figure)
         answer.levels, answer.comparison = levels, comparison
         answer.ratio, answer.interval = 0.03, (0.02, 0.04)
+        share = answer.model_copy(update={"arch": "arm64", "share_of": "pgfault"})
         done = Reproduction(
-            **self._header(), seconds=1, command="", claims=[claim], answers=[answer]
+            **self._header(), seconds=1, command="", claims=[claim], answers=[answer, share]
         )
         return self.keep("reproductions", done)
 

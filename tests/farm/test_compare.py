@@ -9,11 +9,12 @@ from simulation import CASE
 
 from faultfarm.compare.analysis import Trial
 from faultfarm.compare.claims import ClaimEvidence, evidence, load_claims, verdict_on
+from faultfarm.compare.claims_text import claims_text
 from faultfarm.compare.reproduce import exit_status
 from faultfarm.compare.series import Pair, Series
 from faultfarm.compare.statistics import Estimate
 from faultfarm.instruments.base import as_measured
-from faultfarm.model.comparison import Round
+from faultfarm.model.comparison import Levels, Round
 from faultfarm.model.reproduction import Answer
 from faultfarm.model.request import Request
 from faultfarm.suites.load import load_suite
@@ -166,6 +167,17 @@ def test_a_share_is_told_as_one_and_needs_a_whole(attempts, successes, verdict, 
     seen = evidence(claim, trial)
     assert verdict_on(claim, seen) == verdict
     assert remark in seen.remark
+
+
+@pytest.mark.parametrize(("part", "said"), [(1, "50.0% [40.0%, 60.0%]"), (0, "at most 60.0%")])
+def test_a_share_is_not_printed_as_a_drop(part, said):
+    (claim,) = load_claims(["spf-hackbench-aborts"])
+    levels = Levels(name="spf_abort", unit="per op", before=2, after=part, is_near_zero=not part)
+    answer = Answer(id=claim.id, arch="arm64", verdict="inconclusive", posting="", comparison="1")
+    answer.levels, answer.ratio, answer.interval = levels, 0.5, (0.4, 0.6)
+    answer.share_of, answer.rounds = claim.share_of, 4
+    text = " ".join(claims_text([claim], [answer]).split())
+    assert text.endswith(f"{said}, 4 boots spf_abort {part} of spf_attempt 2, per op")
 
 
 def test_a_claim_fails_only_on_the_architecture_it_was_made_for():

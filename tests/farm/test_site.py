@@ -58,6 +58,7 @@ def test_every_page_says_its_part_and_every_link_stays_inside(made):
     )
     assert "WARNING in f() 2 runs on x86_64" in pages["crashes.html"]
     assert "98% fewer as it was worded x86_64 ✓ reproduced -97.0%" in pages["claims.html"]
+    assert "3.0% [2.0%, 4.0%] tlb_shootdowns 0.03 of pgfault 1" in pages["claims.html"]
     assert "Not tried: faultfarm reproduce hugetlb-mutex" in pages["claims.html"]
     assert any('Fixes: bbbbbbbbbbbb ("mm: the culprit")' in text for text in pages.values())
 

@@ -29,6 +29,15 @@ def claims_text(claims: Sequence[Claim], answers: Sequence[Answer]) -> str:
 
 def _answer(answer: Answer) -> Iterator[str]:
     head = f"  {answer.arch:8} {answer.verdict}"
+    if answer.levels and (share := answer.share):
+        part, whole = answer.levels, answer.share_of
+        yield f"{head:25} {share}, {answer.rounds} boots"
+        yield from wrapped(
+            f"{part.name} {level(part.after)} of {whole} {level(part.before)}, "
+            f"{unit_after(part.unit, part.name)}".rstrip(", "),
+            11,
+        )
+        return
     if answer.levels and answer.ratio and answer.interval:
         levels, (low, high) = answer.levels, map(change, answer.interval)
         at_least = " or more" * levels.is_near_zero

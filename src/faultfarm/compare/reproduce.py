@@ -160,7 +160,7 @@ def _answers(
             series, estimate, answer.reason = found.series, found.estimate, found.remark
             answer.verdict, answer.levels = verdict_on(claim, found), series.levels()
             answer.ratio, answer.interval = estimate.ratio, (estimate.low, estimate.high)
-            answer.rounds = estimate.rounds
+            answer.rounds, answer.share_of = estimate.rounds, claim.share_of
             answer.timing = timings[trial.arch] if series.is_time else None
             if claim.needs_cpus and timings[trial.arch] == "emulated":
                 answer.verdict, answer.reason = "needs-hardware", "these CPUs were emulated"

@@ -30,10 +30,21 @@ class Answer(DataModel):
     levels: Levels | None = None
     ratio: float | None = None
     interval: tuple[float, float] | None = None
+    share_of: str | None = None  # the ratio is to this counter, not to the old kernel's value
     rounds: int = 0
     timing: Timing | None = None
     comparison: str | None = None  # in the archive
     kernel_verdict: Verdict | None = None  # of the experiment's runs
+
+    @property
+    def share(self) -> str:
+        """Empty unless the ratio is a share, which would read as a drop if shown as a change."""
+        if not (self.share_of and self.levels and self.ratio and self.interval):
+            return ""
+        low, high = self.interval
+        if self.levels.is_near_zero:
+            return f"at most {high:.1%}"
+        return f"{self.ratio:.1%} [{low:.1%}, {high:.1%}]"
 
 
 class Reproduction(DataModel):
