@@ -63,7 +63,7 @@ cases:
     set: {/proc/sys/kernel/numa_balancing: 0}
 
   - name: vma-memory
-    about: The slab memory that each further VMA takes
+    about: The size of the slab objects of a VMA and its lock
     command: bench --load vma-memory
     count: --steps 1
     metrics:

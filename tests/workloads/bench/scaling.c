@@ -3,7 +3,6 @@
 
 #define EBIZZY_CHUNKS 8
 #define EBIZZY_PAGES 32
-#define MANY_VMAS 8192
 
 static char *common;
 
@@ -85,25 +84,14 @@ static long split_and_merge(struct worker *worker)
 	return STEP_PAGES;
 }
 
-static long slab_bytes(void)
-{
-	await_rcu();
-	write_text("/proc/sys/vm/stat_refresh", "1");
-	return meminfo("Slab") * 1024;
-}
-
+/* Not the growth of Slab in meminfo: with 64 KiB pages, partial slabs outweigh a lock's size. */
 static void report_vma_memory(void)
 {
-	char *start = reserve(MANY_VMAS * page_size, page_size);
-	long before = slab_bytes();
+	const char *lock = "/sys/kernel/slab/vma_lock/slab_size";
+	long bytes = read_number("/sys/kernel/slab/vm_area_struct/slab_size");
 
-	for (long page = 0; page < MANY_VMAS; page += 2) {
-		must(mprotect(start + page * page_size, page_size, PROT_READ));
-		/* Tree nodes that wait for RCU would leave slabs half empty. */
-		if (page % 512 == 0)
-			await_rcu();
-	}
-	metric("vma_bytes", (double)(slab_bytes() - before) / MANY_VMAS);
+	/* A kernel may have no such locks, or keep them inside the VMA. */
+	metric("vma_bytes", bytes + (access(lock, F_OK) ? 0 : read_number(lock)));
 }
 
 /* ebizzy: copy a chunk of sorted records to new memory, and look one up in it. */
