@@ -5,6 +5,7 @@ sources:
   - ext4-nomem-leaks-blocks.c
   - ext4-truncate-ignores-nomem.c
   - hmm-hugetlb-lock-order.c
+  - hole-drops-ksm-zero-page.c
   - hugetlb-fork-ignores-protection.c
   - hugetlb-frees-reserved-page.c
   - hugetlb-held-page-miscounts.c
@@ -61,6 +62,10 @@ cases:
   - name: hugetlb-truncate-misses-fault
     command: hugetlb-truncate-misses-fault
     hugepages: 2
+
+  - name: hole-drops-ksm-zero-page
+    command: hole-drops-ksm-zero-page
+    set: {/sys/kernel/mm/ksm/use_zero_pages: 1, /sys/kernel/mm/ksm/run: 1}
 
   - name: kpageflags-calls-all-ksm
     command: kpageflags-calls-all-ksm

@@ -37,6 +37,7 @@ static const char *const names[] = {
 	[UFFD_MOVE_REFUSES_MIGRATING_THP] = "uffd-move-refuses-migrating-thp",
 	[SEEK_MISSES_MIGRATING_PAGE] = "seek-misses-migrating-page",
 	[EXT4_NOMEM_LEAKS_BLOCKS] = "ext4-nomem-leaks-blocks",
+	[HOLE_DROPS_KSM_ZERO_PAGE] = "hole-drops-ksm-zero-page",
 };
 
 static const struct {

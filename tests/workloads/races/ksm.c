@@ -45,6 +45,9 @@ static void note_merges(void)
 
 static void merge(struct range range, int with_zero_page)
 {
+	/* The setting stays, and a child or the background thread may merge under it. */
+	if (has(HAS_FILE) && steps_round(HOLE_DROPS_KSM_ZERO_PAGE))
+		with_zero_page = false;
 	MUST_ADVISE(range, MADV_MERGEABLE);
 	set_flags(range, MERGEABLE, 0);
 	put_text(KSM "use_zero_pages", "%d", with_zero_page);
