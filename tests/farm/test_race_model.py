@@ -23,6 +23,9 @@ SEQUENCES = {
         "write 13; free 13; free 13; vmsplice 13; pageout 13",
         "write 13; free 13; vmsplice 13; free 13; pageout 13",
     ],
+    "--memory shmem-private": [
+        "write-same 5 zero; merge 5 zeros; punch-behind 5; pwrite 5; read 5"
+    ],
     "--memory shmem-shared": [
         "uffd-poison 5; scan-and-protect 5 fast; uffd-mode closed; dontneed 5"
     ],
@@ -51,16 +54,29 @@ MISTAKES = {
 }
 
 
-def test_rare_combinations_pass_and_mistakes_are_not_the_kernels(farm, tmp_path):
+def run_tester(farm, tmp_path, arch, arguments):
     defaults = yaml.safe_load((CHECKOUT / "tests/suites/races.yaml").read_text())["defaults"]
     defaults |= {"disk": True, "expect": [], "metrics": {}}
     defaults["expected_errors"].append("Memory failure: 0x")
-    rare = [[*how.split(), "--ops", steps] for how, each in SEQUENCES.items() for steps in each]
-    commands = [["races", *words] for words in (*rare, *map(str.split, MISTAKES))]
-    cases = [{"name": f"case-{n}", "command": command} for n, command in enumerate(commands)]
+    cases = [{"name": f"case-{n}", "command": ["races", *each]} for n, each in enumerate(arguments)]
     (suite := tmp_path / "own.yaml").write_text(yaml.dump({"defaults": defaults, "cases": cases}))
-    found = farm.run("--arch", "x86_64", "--suite", suite).results
-    results = [found[f"own/{case['name']}"] for case in cases]
+    found = farm.run("--arch", arch, "--suite", suite).results
+    return [found[f"own/{case['name']}"] for case in cases]
+
+
+def test_rare_combinations_pass_and_mistakes_are_not_the_kernels(farm, tmp_path):
+    rare = [[*how.split(), "--ops", steps] for how, each in SEQUENCES.items() for steps in each]
+    results = run_tester(farm, tmp_path, "x86_64", [*rare, *map(str.split, MISTAKES)])
     assert [r["reason"] for r in results[: len(rare)] if r["outcome"] != "pass"] == []
     for result, said in zip(results[len(rare) :], MISTAKES.values(), strict=True):
         assert result["outcome"] == "error" and said in result["reason"]
+
+
+def test_khugepaged_leaves_the_first_sequence_alone(farm, tmp_path):
+    """If the sequence's process wakes it, it collapses these pages about half of the time."""
+    steps = "swap-to ram; read 26-29; hint 26-29 random; modify 26-29; hint 26-29 normal; "
+    steps += "alias-write 0-31; compare-views"
+    results = run_tester(
+        farm, tmp_path, "ppc64le", [["--memory", "shmem-mthp", "--ops", steps]] * 20
+    )
+    assert [r["reason"] for r in results if r["outcome"] != "pass"] == []

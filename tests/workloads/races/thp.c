@@ -78,6 +78,9 @@ void occupy_khugepaged(void)
 	size_t bytes = 2 * pmd_size();
 	char *start = map_guarded(bytes, MAP_PRIVATE, -1);
 
+	/* khugepaged takes a process only for a VMA that has an anon_vma. Leave it nothing to collapse. */
+	word_at(start) = 1;
+	must(madvise(start, bytes, MADV_DONTNEED));
 	madvise(start, bytes, MADV_HUGEPAGE);
 	must(munmap(start, bytes));
 	/* A scan that is still under way could reach the first trial. */
