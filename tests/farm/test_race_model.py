@@ -24,7 +24,7 @@ SEQUENCES = {
         "write 13; free 13; vmsplice 13; free 13; pageout 13",
     ],
     "--memory shmem-private": [
-        "write-same 5 zero; merge 5 zeros; punch-behind 5; pwrite 5; read 5"
+        "write-same 5 zero; merge 5 zeros; merge 5 zeros; punch-behind 5; pwrite 5; read 5"
     ],
     "--memory shmem-shared": [
         "uffd-poison 5; scan-and-protect 5 fast; uffd-mode closed; dontneed 5"
