@@ -14,6 +14,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -60,6 +61,22 @@ static void pass_turn(void)
 	await_turn();
 }
 
+/*
+ * Before QEMU 8.1, a CPU that runs until a timer is due leaves the next one an
+ * empty turn, and this can repeat for ever. After a kick, timers run between turns.
+ */
+static void kick_cpus(void)
+{
+	static void (*kick)(void *);
+	static bool has_looked;
+
+	if (!has_looked)
+		kick = dlsym(RTLD_DEFAULT, "rr_kick_vcpu_thread");
+	has_looked = true;
+	if (kick)
+		kick(NULL);
+}
+
 int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
 	static unsigned long unlocks;
@@ -70,6 +87,8 @@ int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	/* The CPU thread unlocks several times at each spin hint, and seldom otherwise. */
 	if (role == CPUS && ++unlocks % UNLOCKS_PER_REPORT == 0)
 		fputs("faultfarm: a million unlocks\n", stderr);
+	if (role == CPUS && unlocks % UNLOCKS_PER_TURN == 0)
+		kick_cpus();
 	if (role == MAIN || unlocks % UNLOCKS_PER_TURN == 0)
 		pass_turn();
 	return error;
