@@ -4,8 +4,10 @@
  */
 #include "workload.h"
 
+#define EXTRA_SECONDS 20
+
 static long threads, rounds = 100;
-static bool shared;
+static bool shared, is_over;
 static char *page;
 static pthread_barrier_t barrier;
 static atomic_long faulted;
@@ -28,15 +30,27 @@ static void verify_and_unmap(long round)
 	check_huge_pool(1, 0, "after munmap");
 }
 
+/* A busy host seldom runs two of a guest's CPUs at once, so it takes more rounds to see a race. */
+static bool is_enough(long round)
+{
+	static double deadline;
+
+	if (round == rounds)
+		deadline = now() + (MIN(threads, cpu_count()) > 1 ? EXTRA_SECONDS : 0);
+	return round >= rounds && (contested * 10 >= rounds || now() >= deadline);
+}
+
 static void race(long thread)
 {
-	for (long round = 1; round <= rounds; round++) {
+	for (long round = 1;; round++) {
 		long before;
 		int signal;
 
-		if (!thread)
+		if (!thread && !(is_over = is_enough(round - 1)))
 			map_page();
 		pthread_barrier_wait(&barrier);
+		if (is_over)
+			return;
 		before = thread_faults(false);
 		signal = try_write(page + thread * sizeof(uint64_t), round);
 		check(!signal, "spurious %s in round %ld", signal_name(signal), round);
