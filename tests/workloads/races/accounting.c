@@ -132,7 +132,7 @@ const char *changed_account(bool *is_exact, int patience)
 		if (!change || tries >= (*is_exact ? patience : 2))
 			break;
 		/* A folio that was being written out stays in the swap cache after its process has gone. */
-		if (tries == 3 && has(HAS_SWAP))
+		if (has(HAS_SWAP) && (*is_exact ? tries == 3 : tries == 1 && meminfo("SwapCached") > 0))
 			restart_swap();
 		usleep(tries * 2000);
 	}

@@ -19,8 +19,14 @@ bool is_same_failure(const char *one, const char *other)
 
 static bool adopt_if_failing(struct sequence *sequence, const struct sequence *candidate)
 {
-	const char *failure = now() < deadline ? try_sequence(candidate, trial_seed, effort) : NULL;
+	const char *failure;
 
+	if (now() >= deadline)
+		return false;
+	/* The swap device outlasts a trial, but a replay starts with the RAM disk. */
+	if (has(HAS_SWAP) && candidate->steps[0].operation != find_operation("swap-to"))
+		swap_to(TO_RAM);
+	failure = try_sequence(candidate, trial_seed, effort);
 	if (!failure || !is_same_failure(failure, best_failure))
 		return false;
 	snprintf(best_failure, sizeof(best_failure), "%s", failure);
