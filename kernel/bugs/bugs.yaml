@@ -23,6 +23,7 @@ sources:
   - mremap-nomem-leaks-commitment.c
   - pin-hides-soft-dirty.c
   - pin-private-thp-loop.c
+  - ppc-hugetlb-misses-migrating-page.c
   - reclaim-leaves-stale-tlb.c
   - scan-protects-migrating-page.c
   - seek-misses-migrating-page.c
@@ -164,6 +165,11 @@ cases:
   - name: pin-hides-soft-dirty
     command: pin-hides-soft-dirty
     needs: {config: [MEM_SOFT_DIRTY, GUP_TEST]}
+
+  - name: ppc-hugetlb-misses-migrating-page
+    command: ppc-hugetlb-misses-migrating-page
+    needs: {arch: [ppc64le], nodes: 2}
+    hugepages: 8
 
   - name: seek-misses-migrating-page
     command: seek-misses-migrating-page

@@ -52,11 +52,22 @@ MISTAKES = {
     "--ops frob": "no operation frob",
     "--operations -5": "needs a whole number",
 }
+REALTIME = """
+#include <sched.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && !sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+        execvp(argv[1], argv + 1);
+    return 2;
+}
+"""
 
 
-def run_tester(farm, tmp_path, arch, arguments):
+def run_tester(farm, tmp_path, arch, arguments, **settings):
     defaults = yaml.safe_load((CHECKOUT / "tests/suites/races.yaml").read_text())["defaults"]
-    defaults |= {"disk": True, "expect": [], "metrics": {}}
+    defaults |= {"disk": True, "expect": [], "metrics": {}, **settings}
     defaults["expected_errors"].append("Memory failure: 0x")
     cases = [{"name": f"case-{n}", "command": ["races", *each]} for n, each in enumerate(arguments)]
     (suite := tmp_path / "own.yaml").write_text(yaml.dump({"defaults": defaults, "cases": cases}))
@@ -80,3 +91,31 @@ def test_khugepaged_leaves_the_first_sequence_alone(farm, tmp_path):
         farm, tmp_path, "ppc64le", [["--memory", "shmem-mthp", "--ops", steps]] * 20
     )
     assert [r["reason"] for r in results if r["outcome"] != "pass"] == []
+
+
+def test_the_second_thread_steps_round_the_hugetlb_bug_of_ppc64le(farm, tmp_path):
+    steps = "background migrate; dontneed 1; pin 2 write; dontneed 0-3"
+    how = ["--memory", "hugetlb-private", "--racing", "--round", "4", "--seconds", "10"]
+    guest = {"cpus": 4, "deterministic": True, "append": "debug_locks.enabled=0"}
+    delays = {"/sys/module/kernel/parameters/fault_delay_us": 500}
+    (result,) = run_tester(
+        farm, tmp_path, "ppc64le", [[*how, "--ops", steps]], guest=guest, try_set=delays
+    )
+    assert result["outcome"] == "pass", result["reason"]
+
+
+def test_a_page_dropped_on_its_way_to_swap_is_no_leak(farm, tmp_path):
+    """The tester has the one CPU in real time, so the loop device's worker is always late."""
+    (tmp_path / "realtime.c").write_text(REALTIME)
+    steps = "swap-to loop; write 11; pageout 11; dontneed 11"
+    case = {
+        "name": "late",
+        "command": ["realtime", "races", "--memory", "anonymous", "--ops", steps],
+        "guest": {"cpus": 1, "nodes": 1},
+        "swap": True,
+    }
+    (suite := tmp_path / "own.yaml").write_text(
+        yaml.dump({"sources": ["realtime.c"], "cases": [case]})
+    )
+    result = farm.run("--arch", "x86_64", "--suite", suite).results["own/late"]
+    assert result["outcome"] == "pass", result["reason"]

@@ -191,8 +191,9 @@ def test_a_hunt_keeps_what_reaches_new_code_and_resumes(farm):
 
 
 @pytest.mark.long
-def test_the_bugs_that_the_tester_steps_round_are_still_there(farm):
-    answer = farm.run("--arch", "x86_64,arm64", "--suite", CHECKOUT / "kernel/bugs/bugs.yaml")
+@pytest.mark.parametrize(("arches", "chosen"), [("x86_64,arm64", "not ppc-"), ("ppc64le", "ppc-")])
+def test_the_bugs_that_the_tester_steps_round_are_still_there(farm, arches, chosen):
+    answer = farm.run("--arch", arches, "--suite", CHECKOUT / "kernel/bugs/bugs.yaml", "-k", chosen)
     cases = [result for result in answer.json["results"] if "/" in result["id"]]
     failed = {result["id"] for result in cases if result["outcome"] == "fail"}
     assert failed == {result["id"] for result in cases}

@@ -149,6 +149,12 @@ static void *work(void *unused)
 static void add_chore(struct range range, int chore)
 {
 	(void)range;
+#ifdef __powerpc64__
+	/* A fork, and the child's exit, would meet the sequence's own migrations. */
+	if (has_all(HUGETLB | PRIVATE) && (chore == MIGRATE || chore == FORK) &&
+	    steps_round(PPC_HUGETLB_MISSES_MIGRATING_PAGE))
+		chore = PIN;
+#endif
 	/* Any other could hold a page that a fault needs from the pool. */
 	if (has(FULL_POOL))
 		chore = LOOK;

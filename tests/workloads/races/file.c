@@ -204,10 +204,24 @@ static void note_truncation(long length)
 	region.file->length = length;
 }
 
+/* Racers cannot be held, but they may still race for pages that the file has already. */
+static void allocate_for_racers(struct range lost)
+{
+	lift_obstacle();
+	for_each_page(index, lost)
+		if (index >= region.first_hot && index < region.first_hot + region.hot)
+			MUST(fallocate, FILE_FD, FALLOC_FL_KEEP_SIZE, region.offsets[index], region.unit);
+}
+
 void resize_file(long length)
 {
 	struct range lost = { length, MAX(0, region.file->length - length) };
+	bool holds = lost.count && has(HUGETLB) && steps_round(HUGETLB_TRUNCATE_MISSES_FAULT);
 
+	if (holds)
+		hold_background_faults(true);
+	if (holds && has_all(SHARED | RACERS))
+		allocate_for_racers(lost);
 	prepare_loss();
 	set_flags(lost, has(RACERS) ? MOVING : 0, 0);
 	begin_access_change(lost);
@@ -215,18 +229,14 @@ void resize_file(long length)
 	MUST(ftruncate, FILE_FD, region.offsets[length]);
 	end_wipe(lost);
 	note_truncation(length);
+	if (holds)
+		hold_background_faults(false);
 }
 
 static void cut_file(struct range range, int unused)
 {
-	bool holds = has(HUGETLB) && steps_round(HUGETLB_TRUNCATE_MISSES_FAULT);
-
 	(void)unused;
-	if (holds)
-		hold_background_faults(true);
 	resize_file(range.first);
-	if (holds)
-		hold_background_faults(false);
 }
 
 static void extend_file(struct range range, int unused)

@@ -38,6 +38,7 @@ static const char *const names[] = {
 	[SEEK_MISSES_MIGRATING_PAGE] = "seek-misses-migrating-page",
 	[EXT4_NOMEM_LEAKS_BLOCKS] = "ext4-nomem-leaks-blocks",
 	[HOLE_DROPS_KSM_ZERO_PAGE] = "hole-drops-ksm-zero-page",
+	[PPC_HUGETLB_MISSES_MIGRATING_PAGE] = "ppc-hugetlb-misses-migrating-page",
 };
 
 static const struct {
